@@ -1,0 +1,3 @@
+from promptreg.cli.main import main
+
+main()

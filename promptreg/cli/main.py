@@ -1,0 +1,71 @@
+"""The promptreg command."""
+
+import io
+import os
+import sys
+import traceback
+from typing import Annotated
+
+import typer
+
+from promptreg.cli import deciding, exporting, history, importing, review, runs, schemas, serving, triage
+from promptreg.cli import options as o
+from promptreg.cli.output import say
+from promptreg.errors import PromptregError
+
+USAGE_ERROR = 2
+# Python's own exit code for a crash is 1, which here would read as "blocked".
+CRASH = 70
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for command in (
+    serving.demo,
+    serving.ui,
+    importing.import_,
+    deciding.compare,
+    deciding.gate,
+    deciding.verdict,
+    deciding.verdicts,
+    history.history,
+    exporting.export,
+    exporting.sql,
+    schemas.schema,
+):
+    app.command(command.__name__.rstrip("_"))(command)
+for name, group in {"runs": runs, "review": review, "triage": triage}.items():
+    app.add_typer(group.app, name=name)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"promptreg {version('promptreg')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    workspace: o.Workspace = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """May this prompt or model change ship, and on what evidence?"""
+    if workspace:
+        os.environ["PROMPTREG_WORKSPACE"] = str(workspace)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        app(arguments, prog_name="promptreg")
+    except PromptregError as error:
+        say(str(error), status="error", err=True)
+        sys.exit(USAGE_ERROR)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(CRASH)

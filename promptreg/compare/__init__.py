@@ -1,0 +1,1 @@
+"""A baseline and a candidate, paired by case id."""

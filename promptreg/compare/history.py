@@ -1,0 +1,155 @@
+"""Cases across a suite's runs. Every function takes the runs oldest first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from promptreg.compare.changes import Aspect, what_differs
+from promptreg.compare.pairing import EDITED
+from promptreg.model.run import Run
+from promptreg.phrases import date
+from promptreg.store.database import parquet_folders
+from promptreg.store.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Cell:
+    run: Run
+    result: str  # pass, fail, incomplete, ungraded, or edited where the case then had another definition
+    passes: int
+    fails: int
+    trials: int
+    failed: list[str] | None
+
+    def in_words(self) -> dict[str, str]:
+        return {
+            "Date": date(self.run.listing.recorded_at),
+            "Run": self.run.name,
+            "Result": self.result,
+            "Trials that pass": f"{self.passes} of {self.trials}",
+            "Failed checks": ", ".join(self.failed or ()),
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        run = {
+            "name": self.run.name,
+            "run_revision": self.run.revision,
+            "recorded_at": self.run.listing.recorded_at.isoformat(),
+        }
+        return run | {
+            "result": self.result,
+            "passes": self.passes,
+            "trials": self.trials,
+            "failed": self.failed or [],
+        }
+
+
+@dataclass(frozen=True)
+class Trail:
+    """One case in each run that holds it."""
+
+    case_id: str
+    cells: list[Cell]
+
+    def cell_in(self, run: Run) -> Cell | None:
+        return next((cell for cell in self.cells if cell.run.id == run.id), None)
+
+    @property
+    def _decided(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.result in ("pass", "fail")]
+
+    @property
+    def last_break(self) -> tuple[Cell, Cell] | None:
+        """The last pass before its latest stretch of failures, and the first of those failures."""
+        breaks = [(a, b) for a, b in pairwise(self._decided) if (a.result, b.result) == ("pass", "fail")]
+        return breaks[-1] if breaks else None
+
+    @property
+    def is_failing(self) -> bool:
+        return bool(self._decided) and self._decided[-1].result == "fail"
+
+    @property
+    def is_flaky(self) -> bool:
+        flips = [(a, b) for a, b in pairwise(self._decided) if a.result != b.result]
+        unprovoked = any(
+            a.run.manifest.variant.prompt is not None
+            and a.run.manifest.variant_digest == b.run.manifest.variant_digest
+            and a.run.manifest.served_models == b.run.manifest.served_models
+            for a, b in flips
+        )
+        return len(flips) > 2 or unprovoked or any(cell.passes and cell.fails for cell in self._decided)
+
+    @property
+    def changes(self) -> list[Aspect]:
+        return what_differs(self.last_break[0].run, self.last_break[1].run) if self.last_break else []
+
+    def in_words(self) -> str:
+        if self.last_break:
+            since = "" if self.is_failing else " It has passed again since."
+            return f"Last passed in {self.last_break[0].run.name}, and first failed in {self.last_break[1].run.name}.{since}"
+        if not self._decided:
+            return "It has never been graded as it is now defined."
+        failures = sum(cell.result == "fail" for cell in self._decided)
+        if self.is_failing:
+            return f"It has never passed as it is now defined: {failures} of {len(self._decided)} graded runs fail."
+        return f"It has never gone from pass to fail: {len(self._decided) - failures} of {len(self._decided)} graded runs pass."
+
+    def to_json(self) -> dict[str, Any]:
+        last_pass, first_failure = (
+            (cell.to_json() for cell in self.last_break) if self.last_break else (None, None)
+        )
+        return {
+            "case_id": self.case_id,
+            "summary": self.in_words(),
+            "flaky": self.is_flaky,
+            "last_pass": last_pass,
+            "first_failure": first_failure,
+            "changes": [vars(aspect) | {"state": aspect.state} for aspect in self.changes],
+            "runs": [cell.to_json() for cell in self.cells],
+        }
+
+
+def _cells(workspace: Workspace, runs: Sequence[Run], where: str) -> str:
+    """A case's definition is followed back from the newest run that holds it."""
+    folders = [workspace.tables(run.revision).folder / "cases" for run in runs]
+    return f"""WITH b AS (SELECT * FROM {parquet_folders(folders)} WHERE {where}),
+        c AS (SELECT case_id, arg_max(definition, place) AS definition FROM b GROUP BY case_id),
+        cells AS (SELECT case_id, place,
+                CASE WHEN {EDITED} THEN 'edited' WHEN ungraded = trials THEN 'ungraded' ELSE result END AS result,
+                passes, fails, trials, failed
+            FROM b JOIN c USING (case_id))"""
+
+
+def _trails(runs: Sequence[Run], rows: list[tuple[Any, ...]]) -> list[Trail]:
+    trails: dict[str, Trail] = {}
+    for case_id, place, *figures in rows:
+        trails.setdefault(case_id, Trail(case_id, [])).cells.append(Cell(runs[place], *figures))
+    return list(trails.values())
+
+
+def trail_of(workspace: Workspace, runs: Sequence[Run], case_id: str) -> Trail | None:
+    rows = (
+        workspace.db.rows(f"{_cells(workspace, runs, 'case_id = $id')} FROM cells ORDER BY place", id=case_id)
+        if runs
+        else []
+    )
+    return next(iter(_trails(runs, rows)), None)
+
+
+def unsteady_trails(workspace: Workspace, runs: Sequence[Run], most: int) -> tuple[list[Trail], int]:
+    """The cases that failed a trial in these runs, those that broke most lately first, and how many there are."""
+    if not runs:
+        return [], 0
+    folders = parquet_folders([workspace.tables(run.revision).folder / "cases" for run in runs])
+    rows = workspace.db.rows(
+        f"""{_cells(workspace, runs, f"case_id IN (SELECT case_id FROM {folders} WHERE fails > 0 OR result = 'fail')")},
+            ranked AS (
+                SELECT case_id, count(*) OVER () AS total, row_number() OVER (ORDER BY
+                    arg_max(result, place) FILTER (result IN ('pass', 'fail')) = 'fail' AND bool_or(result = 'pass') DESC NULLS LAST,
+                    bool_or(passes > 0) DESC, max(place) FILTER (result = 'pass') DESC NULLS LAST, case_id) AS rank
+                FROM cells GROUP BY case_id)
+            SELECT cells.*, total FROM cells JOIN ranked USING (case_id) WHERE rank <= $most ORDER BY rank, place""",
+        most=most,
+    )
+    return _trails(runs, [row[:-1] for row in rows]), rows[0][-1] if rows else 0

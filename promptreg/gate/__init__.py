@@ -1,0 +1,1 @@
+"""May the candidate ship: rules, triage and verdicts."""

@@ -1,0 +1,184 @@
+"""Everything that the rules look at. What several of them need is worked out once, here."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal
+
+from promptreg.compare.browsing import find_pair, trials_of
+from promptreg.compare.comparison import Comparison
+from promptreg.gate.triage import confirmations_of, triage_of
+from promptreg.model.policy import KnownFailure, Stage
+from promptreg.model.review import Review
+from promptreg.model.run import Estimate
+from promptreg.model.triage import Rerun, Triage
+from promptreg.review.board import boards_of
+from promptreg.review.calibration import Calibration, check_calibrations
+from promptreg.review.items import Subject
+from promptreg.review.reviews import list_reviews
+from promptreg.review.status import ReviewStatus
+from promptreg.stats.intervals import paired_difference
+from promptreg.store.database import as_texts
+from promptreg.store.ledger import now
+
+RegressionState = Literal["confirmed", "open", "noise", "accepted"]
+_GRAVEST_FIRST: tuple[RegressionState, ...] = ("confirmed", "open", "noise", "accepted")
+
+
+class Evidence:
+    def __init__(
+        self, comparison: Comparison, rules: Stage, stage: str | None = None, triage: Sequence[Triage] = ()
+    ) -> None:
+        self.comparison, self.rules, self.stage = comparison, rules, stage
+        self.subject = Subject(comparison.workspace, comparison.baseline, comparison.candidate)
+        self.triage = triage_of(comparison, triage)
+        self.confirmations = confirmations_of(comparison)
+        self.today: date = now().date()
+
+    @cached_property
+    def reviews(self) -> list[ReviewStatus]:
+        return [ReviewStatus(board) for board in boards_of(self.subject)]
+
+    @cached_property
+    def check_judges(self) -> dict[str, Calibration]:
+        """The calibration of each of the candidate's checks that a model graded."""
+        return check_calibrations(self.comparison.workspace, self.comparison.candidate)
+
+    @property
+    def calibration_words(self) -> dict[str, str]:
+        return {check: judge.in_words() for check, judge in self.check_judges.items()}
+
+    @property
+    def judge_names(self) -> list[str]:
+        """Of the judges that have judged these pairs."""
+        return sorted({judge.name for status in self.reviews for judge in status.judges})
+
+    @cached_property
+    def every_review(self) -> list[Review]:
+        return list_reviews(self.subject.workspace, self.subject.key)
+
+    @cached_property
+    def reruns(self) -> dict[str, Rerun]:
+        """The first re-runs to settle a case stand, so that trying again cannot turn "confirmed" into "noise"."""
+        reruns: dict[str, Rerun] = {}
+        for rerun in (rerun for confirmation in self.confirmations.values() for rerun in confirmation.reruns):
+            if rerun.case not in reruns or (
+                reruns[rerun.case].outcome == "open" and not reruns[rerun.case].broken
+            ):
+                reruns[rerun.case] = rerun
+        return reruns
+
+    @cached_property
+    def regressions(self) -> dict[RegressionState, list[str]]:
+        states: dict[RegressionState, list[str]] = {state: [] for state in _GRAVEST_FIRST}
+        for case_id, checks in self.comparison.db.rows(
+            f"""SELECT case_id, regressed_checks FROM {self.comparison.pairs} WHERE "group" = 'regressed' ORDER BY 1"""
+        ):
+            state = min((self._state(case_id, check) for check in checks or [None]), key=_GRAVEST_FIRST.index)
+            states[state].append(case_id)
+        return states
+
+    def _state(self, case_id: str, check: str | None) -> RegressionState:
+        triaged, rerun = self.triage.get((case_id, check)), self.reruns.get(case_id)
+        said = {triaged and triaged.triage.finding, rerun and rerun.outcome}
+        if said & {"accepted", "wrong-test"}:
+            return "accepted"
+        return "confirmed" if "confirmed" in said else "noise" if "noise" in said else "open"
+
+    @cached_property
+    def set_aside(self) -> list[str]:
+        """Cases that a person took out of the drop tests, as an accepted change or a wrong test."""
+        named = {
+            case
+            for (case, _), entry in self.triage.items()
+            if entry.triage.finding in ("accepted", "wrong-test")
+        }
+        others = """"group" <> 'regressed' AND case_id IN (SELECT unnest(texts($ids)))"""
+        return self.regressions["accepted"] + (
+            self.comparison.case_ids(others, ids=as_texts(named)) if named else []
+        )
+
+    @cached_property
+    def differences(self) -> Counter[Fraction]:
+        return self.comparison.differences(without=self.set_aside)
+
+    @cached_property
+    def difference(self) -> Estimate | None:
+        return paired_difference(self.differences)
+
+    @property
+    def margin_is_shown(self) -> bool:
+        low = self.difference.low if self.difference else None
+        return self.rules.margin is not None and low is not None and low > -self.rules.margin
+
+    @cached_property
+    def exemptions(self) -> dict[tuple[str, str], KnownFailure]:
+        """The known failures that apply: unexpired, and shared by the baseline."""
+        current = [known for known in self.rules.known_failures if known.expires >= self.today]
+        if not current:
+            return {}
+        shared = self.comparison.db.rows(
+            f"""SELECT case_id, unnest(list_intersect(b_failed, c_failed)) FROM {self.comparison.all_pairs}
+                WHERE "group" <> 'edited' AND case_id IN (SELECT unnest(texts($ids)))""",
+            ids=as_texts(known.case for known in current),
+        )
+        return {(known.case, known.check): known for known in current if (known.case, known.check) in shared}
+
+    @cached_property
+    def excused(self) -> list[str]:
+        """Cases in which every failed check is an exempt one."""
+        rows = (
+            self.comparison.db.rows(
+                f"SELECT case_id, c_failed FROM {self.comparison.pairs} WHERE case_id IN (SELECT unnest(texts($ids)))",
+                ids=as_texts(case for case, _ in self.exemptions),
+            )
+            if self.exemptions
+            else []
+        )
+        return [
+            case_id
+            for case_id, failed in rows
+            if all((case_id, check) in self.exemptions for check in failed)
+        ]
+
+    @cached_property
+    def broken(self) -> dict[str, list[str]]:
+        """For each hard check, the cases in which the candidate broke it. A stage hides none."""
+        found = set(
+            self.comparison.db.rows(f"SELECT case_id, unnest(c_broken) FROM {self.comparison.all_pairs}")
+        )
+        found |= {(rerun.case, check) for rerun in self.reruns.values() for check in rerun.broken}
+        broken: dict[str, list[str]] = {}
+        for case_id, check in sorted(found - self.exemptions.keys()):
+            broken.setdefault(check, []).append(case_id)
+        return broken
+
+    def triage_on(self, case_id: str) -> list[Triage]:
+        return [entry.triage for (case, _), entry in self.triage.items() if case == case_id]
+
+    @cached_property
+    def first_violations(self) -> dict[str, str]:
+        """What each broken hard check saw, in the first of its cases."""
+        seen = {}
+        for check, cases in self.broken.items():
+            pair = find_pair(self.comparison, cases[0])
+            results = (
+                c
+                for trial in (trials_of(self.comparison, pair)["candidate"] if pair else ())
+                for c in trial.checks or ()
+            )
+            if reason := next(
+                (c.get("reason") for c in results if c["name"] == check and c.get("result") == "fail"), None
+            ):
+                seen[check] = reason
+        return seen
+
+    def event_ids(self) -> list[str]:
+        """Of all that people and re-runs have added to the two runs."""
+        labels = (
+            event.id for status in self.reviews for events in status.board.events.values() for event in events
+        )
+        reviews = (review.id for review in self.every_review)
+        return sorted({*labels, *reviews, *self.confirmations, *(entry.id for entry in self.triage.values())})

@@ -1,0 +1,1 @@
+"""Readers that turn files into trials, and the import that stores them."""

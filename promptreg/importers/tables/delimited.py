@@ -1,0 +1,51 @@
+"""CSV and its relatives. The standard library reads them, because it leaves every cell as typed."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from promptreg.errors import FileError
+from promptreg.importers.source import Source
+from promptreg.importers.tables.grid import HEADER_WITHIN, header_fit, named_rows
+from promptreg.importers.tables.table import IsHeader, Table
+
+_DELIMITERS = ",;\t|"
+MOST_CELL_CHARACTERS = 100_000_000
+
+
+def read(source: Source, is_header: IsHeader, *, keep_line_endings: bool = False) -> Table:
+    csv.field_size_limit(MOST_CELL_CHARACTERS)
+    delimiter = max(_DELIMITERS, key=lambda candidate: _fit(source, candidate, is_header))
+    return Table(
+        lambda: named_rows(source.name, lines(source, delimiter, keep_line_endings), is_header), delimiter
+    )
+
+
+def _fit(source: Source, delimiter: str, is_header: IsHeader) -> tuple[int, int]:
+    """The right separator splits some early line into known headers."""
+    top: list[list[str]] = []
+    with source.text() as file, suppress(csv.Error):
+        top.extend(islice(filter(any, csv.reader(file, delimiter=delimiter)), HEADER_WITHIN))
+    return max((header_fit(cells, is_header) for cells in top), default=0), len(top[0]) if top else 0
+
+
+def lines(source: Source, delimiter: str, keep_line_endings: bool = False) -> Iterator[list[str]]:
+    number = 0
+    with source.text(keep_line_endings=keep_line_endings) as file:
+        # Typed by hand, a file has a space after every separator, in the header too.
+        padded = any(
+            f"{delimiter} " in line and line.count(f"{delimiter} ") == line.count(delimiter)
+            for line in source.first_lines[:1]
+        )
+        try:
+            for cells in csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=padded):
+                number += 1
+                yield cells
+        except csv.Error as error:
+            cause = f"has a stray quotation mark ({error}). Inside a quoted cell, write one as two."
+            if "end of data" in str(error):
+                cause = "opens a quoted cell that never closes. The file may be cut off."
+            elif "field limit" in str(error):
+                cause = f"has a cell of over {MOST_CELL_CHARACTERS:,} characters, which is past the limit."
+            raise FileError(source.name, cause, row=number + 1) from None

@@ -1,0 +1,52 @@
+"""JSON Lines, a JSON array of objects, or an object that wraps one."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from promptreg.errors import FileError
+from promptreg.importers.source import Source
+from promptreg.importers.tables.table import IsHeader, Row, Table
+from promptreg.phrases import listed
+
+_INSIDE_A_TRIAL = ("checks", "messages", "tool_calls", "documents", "tools", "input")
+
+
+def read(source: Source, is_header: IsHeader) -> Table:
+    if source.is_json_lines:
+        return Table(lambda: _objects(source, source.json_lines()))
+    return from_value(source, source.document, is_header)
+
+
+def from_value(source: Source, value: Any, is_header: IsHeader) -> Table:
+    if isinstance(value, dict):
+        value = _unwrapped(source, value, is_header)
+    if not isinstance(value, list):
+        raise FileError(source.name, "holds no table. It should be a list of objects, one for each trial.")
+    return Table(lambda: _objects(source, enumerate(value, 1)))
+
+
+def _unwrapped(source: Source, document: dict[str, Any], is_header: IsHeader) -> list[Any]:
+    """The rows under a key such as "results". With none, the object is itself the one row."""
+    keys = [
+        key
+        for key, value in document.items()
+        if key not in _INSIDE_A_TRIAL
+        and isinstance(value, list)
+        and value
+        and isinstance(value[0], dict)
+        and "role" not in value[0]
+        and sum(is_header(str(name)) for name in value[0]) > 1
+    ]
+    if len(keys) > 1:
+        raise FileError(
+            source.name, f"holds several tables ({listed(keys)}). Save the one you want by itself."
+        )
+    return document[keys[0]] if keys else [document]
+
+
+def _objects(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[Row]:
+    for number, value in values:
+        if type(value) is not dict and value is not None:
+            raise FileError(source.name, 'is not an object such as {"case_id": …, "output": …}.', row=number)
+        if value:
+            yield number, value

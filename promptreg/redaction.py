@@ -1,0 +1,153 @@
+"""Keeps credentials out of the workspace, and private details out of what leaves it."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import regex
+
+from promptreg.errors import PromptregError
+from promptreg.phrases import plural
+
+LEFT_OUT = "[text left out]"
+_PATTERN_SECONDS = 1
+_SECRET_NAME = re.compile(
+    r"(api|access|secret|private|subscription)[-_ ]?key(_?id)?$|authori[sz]ation|password|secret$|credential"
+    r"|cookie|headers$|^(token|key|auth)$|(auth|access|api|bearer|session|refresh)[-_ ]?token$",
+    re.IGNORECASE,
+)
+_SECRET_VARIABLE = re.compile(r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD)(_|$)", re.IGNORECASE)
+# \b is no use beside Chinese, whose characters count as letters.
+_START, _END = r"(?<![A-Za-z0-9_])", r"(?![A-Za-z0-9_])"
+_KEY = (
+    rf"{_START}(?:sk-[A-Za-z0-9_-]{{16,}}|(?:gh[pousr]|hf|gsk|github_pat|[sr]k_live)_[A-Za-z0-9_]{{20,}}"
+    r"|AKIA[0-9A-Z]{16}|AIza[A-Za-z0-9_-]{35}|xox[abprs]-[A-Za-z0-9-]{10,}"
+    r"|eyJ[A-Za-z0-9_-]{8,2000}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*)"
+    r"|(?<=Bearer )[A-Za-z0-9_.~+/=-]{12,}|(?<=://)[^/\s:@]{1,256}:[^/\s@]{1,256}(?=@)"
+    r"|(?:(?<=[?&]key=)|(?<=[?&]token=)|(?<=[?&]api[_-]key=))[^&\s\"']+"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[A-Za-z0-9+/=\s]*"
+)
+_KINDS = {
+    "secret": _KEY,
+    "email": r"(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}",
+    "identity": rf"{_START}(?:[1-9]\d{{5}}(?:19|20)\d\d[01]\d[0-3]\d{{4}}[\dXx]|(?<!-)\d{{3}}-\d\d-\d{{4}}(?!-)){_END}",
+    "card": rf"{_START}(?<![.-])[2-6]\d{{3}}(?:[ -]?\d){{9,15}}{_END}",
+    "phone": rf"{_START}(?<![.-])(?:\+\d(?:[ .()-]{{0,2}}\d){{7,14}}|1[3-9]\d[ -]?\d{{4}}[ -]?\d{{4}}"
+    rf"|(?:1-)?(?:\(\d{{3}}\) ?|\d{{3}}[ .-])\d{{3}}[ .-]\d{{4}}|0\d{{2,3}}[ -]\d{{3,4}}[ -]?\d{{4}}){_END}",
+}
+_KEYS = re.compile(_KEY)
+_PRIVATE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()), re.ASCII)
+_NAMED_KEY = re.compile(
+    r"(?i)((?:api[-_ ]?key|authorization|password)\\?[\"']?\s{0,3}[:=]\s{0,3}\\?[\"']?(?:Basic |Bearer )?)[^\s\"'\\,;}]{6,}"
+)
+_known_keys: set[str] = set()
+
+
+def remember_key(key: str) -> None:
+    """A key in use is removed wherever it turns up, whatever it looks like."""
+    if len(key) >= 8:
+        _known_keys.add(key)
+
+
+def remember_environment_keys() -> None:
+    for name, value in os.environ.items():
+        # A variable such as SORT_KEY=customer holds a word, and SSH_KEY a path.
+        if _SECRET_VARIABLE.search(name) and len(value) >= 16 and not re.search(r"^[/~]|\s", value):
+            remember_key(value)
+
+
+def without_known_keys(text: str) -> str:
+    for key in _known_keys:
+        text = text.replace(key, "[removed]")
+    return text
+
+
+def without_keys(value: Any) -> Any:
+    """Settings or an error message, less API keys, passwords and HTTP headers."""
+    if isinstance(value, dict):
+        return {
+            name: without_keys(item) for name, item in value.items() if not _SECRET_NAME.search(str(name))
+        }
+    if isinstance(value, list):
+        return [without_keys(item) for item in value]
+    if isinstance(value, str):
+        return _NAMED_KEY.sub(r"\1[removed]", _KEYS.sub("[removed]", without_known_keys(value)))
+    return value
+
+
+def _passes_luhn(number: str) -> bool:
+    digits = [int(character) for character in reversed(number) if character.isdigit()]
+    return (
+        sum(digit if place % 2 == 0 else sum(divmod(2 * digit, 10)) for place, digit in enumerate(digits))
+        % 10
+        == 0
+    )
+
+
+def private_details(text: str) -> Iterator[re.Match[str]]:
+    """Secrets, e-mail addresses, and phone, card and identity numbers. A match's `lastgroup` is its kind."""
+    return (match for match in _PRIVATE.finditer(text) if match.lastgroup != "card" or _passes_luhn(match[0]))
+
+
+class Masker:
+    """Masks private details in users' and models' text, and counts them. Ids and figures never pass through it."""
+
+    def __init__(self, patterns: Sequence[str] = (), *, enabled: bool = True, no_text: bool = False) -> None:
+        self.enabled, self.no_text = enabled or no_text, no_text
+        self.counts: Counter[str] = Counter()
+        remember_environment_keys()
+        try:
+            self._patterns = [regex.compile(pattern) for pattern in patterns]
+        except regex.error as error:
+            raise PromptregError(
+                f'The pattern "{error.pattern}" is not a regular expression: {error.msg}.'
+            ) from None
+
+    def anew(self) -> "Masker":
+        """The same masking, counted from zero."""
+        return Masker(
+            [pattern.pattern for pattern in self._patterns], enabled=self.enabled, no_text=self.no_text
+        )
+
+    def __call__(self, value: Any) -> Any:
+        """Text, or JSON data with text in it."""
+        if not self.enabled or value is None or value == "":
+            return value
+        if self.no_text:
+            return LEFT_OUT
+        if isinstance(value, dict):
+            return {self(name): self(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self(item) for item in value]
+        if type(value) is int and (masked := self._masked(str(value))) != str(value):
+            return masked
+        return self._masked(value) if isinstance(value, str) else value
+
+    def _masked(self, text: str) -> str:
+        for key in _known_keys:
+            self.counts["secret"] += text.count(key)
+            text = text.replace(key, "[secret]")
+        for pattern in self._patterns:
+            try:
+                text, count = pattern.subn("[masked]", text, timeout=_PATTERN_SECONDS)
+            except TimeoutError:
+                raise PromptregError(
+                    f'The pattern "{pattern.pattern}" took too long on one text. Simplify it.'
+                ) from None
+            self.counts["your patterns"] += count
+        pieces, end = [], 0
+        for match in private_details(text):
+            self.counts[str(match.lastgroup)] += 1
+            pieces += [text[end : match.start()], f"[{match.lastgroup}]"]
+            end = match.end()
+        return "".join(pieces) + text[end:]
+
+    def in_words(self) -> str:
+        if self.no_text:
+            return "All text from cases, outputs and people is left out."
+        if not self.enabled:
+            return "Nothing is masked."
+        kinds = ", ".join(f"{kind} {count:,}" for kind, count in sorted(self.counts.items()) if count)
+        return f"Masked: {plural(self.counts.total(), 'private detail')}" + (f" ({kinds})." if kinds else ".")

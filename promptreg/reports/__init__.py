@@ -1,0 +1,1 @@
+"""Comparisons and decisions as HTML, Markdown, JUnit and tables."""

@@ -1,0 +1,135 @@
+"""How far a judge model agrees with people on the same items."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from promptreg.model.run import Estimate, Run
+from promptreg.phrases import coefficient, percent, rate_range, share
+from promptreg.review.board import Board
+from promptreg.review.raters import Lean, Share
+from promptreg.review.votes import NO_OPINION, Vote, settled
+from promptreg.stats.agreement import kappa_interval
+from promptreg.stats.intervals import pass_rate
+from promptreg.store.workspace import Workspace
+
+
+class Compared(NamedTuple):
+    position: int
+    people: Any
+    judge: Vote
+
+
+@dataclass
+class Calibration:
+    """On the rubric's deciding criterion, against the majority of the people who labelled each item blind."""
+
+    name: str
+    verdicts: Counter[Any] = field(default_factory=Counter)
+    incomplete: int = 0
+    compared: list[Compared] = field(default_factory=list)
+    lean: Lean = field(default_factory=Lean)
+    people_longer: Share = field(default_factory=Share)
+    consistent: Share = field(default_factory=Share)  # of the items judged in both orders
+
+    @property
+    def answers(self) -> list[tuple[Any, Any]]:
+        return [(entry.people, entry.judge.value) for entry in self.compared]
+
+    @property
+    def agree(self) -> int:
+        return sum(people == judge for people, judge in self.answers)
+
+    @property
+    def agreement(self) -> Estimate | None:
+        return pass_rate({Fraction(1): self.agree, Fraction(0): len(self.compared) - self.agree})
+
+    @property
+    def kappa(self) -> Estimate | None:
+        return kappa_interval(self.answers)
+
+    def detects(self, answer: Any) -> tuple[Share, Share]:
+        """Sensitivity and specificity for one answer, taking the people's as the truth."""
+        hits = [judge == answer for people, judge in self.answers if people == answer]
+        passes = [judge != answer for people, judge in self.answers if people != answer]
+        return Share(sum(hits), len(hits)), Share(sum(passes), len(passes))
+
+    @property
+    def classes(self) -> list[Any]:
+        return sorted({answer for pair in self.answers for answer in pair}, key=str)
+
+    @property
+    def confusion(self) -> dict[str, dict[str, int]]:
+        """By what people said, then by what the judge said."""
+        counts = Counter(self.answers)
+        return {
+            str(people): {str(said): counts[people, said] for said in self.classes} for people in self.classes
+        }
+
+    def figures(self) -> dict[str, str]:
+        figures = {}
+        if agreement := self.agreement:
+            figures["Agreement with people"] = (
+                f"{share(self.agree, agreement.n)}, could be {rate_range(agreement)}"
+            )
+            kappa = self.kappa
+            reach = (
+                f", could be {coefficient(kappa.low)} to {coefficient(kappa.high)}"
+                if kappa and kappa.low is not None
+                else ""
+            )
+            figures["Kappa"] = f"{coefficient(kappa and kappa.estimate)} on {agreement.n:,}{reach}"
+        for answer in self.classes:
+            found, spared = self.detects(answer)
+            figures[f'When people say "{answer}"'] = (
+                f"sensitivity {share(found.count, found.of)}, specificity {share(spared.count, spared.of)}"
+            )
+        consistent, longer, people = self.consistent, self.lean.longer, self.people_longer
+        figures["Same verdict in both orders"] = (
+            share(consistent.count, consistent.of) if consistent.of else "not recorded"
+        )
+        if longer.of:
+            figures["Chose the longer answer"] = (
+                f"{share(longer.count, longer.of)}; people on its items {share(people.count, people.of)}"
+            )
+        return figures
+
+    def verdicts_in_words(self) -> str:
+        counts = [f"{count:,} {value}" for value, count in sorted(self.verdicts.items(), key=str)]
+        return ", ".join([*counts, f"{self.incomplete:,} incomplete"])
+
+    def in_words(self) -> str:
+        if not self.agreement:
+            return "uncalibrated"
+        return (
+            f"agrees with people on {self.agree:,} of {len(self.compared):,} ({percent(self.agreement.estimate)}), "
+            f"kappa {coefficient(self.kappa and self.kappa.estimate)}"
+        )
+
+
+def calibrations(board: Board) -> list[Calibration]:
+    judges: dict[str, Calibration] = {}
+    for position in sorted(board.votes):
+        votes = board.votes_on(position, board.deciding)
+        for verdict in (vote for vote in votes if vote.is_judge):
+            judge = judges.get(verdict.rater) or judges.setdefault(verdict.rater, Calibration(verdict.rater))
+            if verdict.value in NO_OPINION:
+                judge.incomplete += 1
+                continue
+            judge.verdicts[verdict.value] += 1
+            judge.lean.add(board, position, verdict)
+            if (consistent := verdict.event.body.get("consistent")) is not None:
+                judge.consistent.add(consistent)
+            blind = [vote for vote in votes if vote.is_blind_person and vote.side == verdict.side]
+            people = settled(blind, board.deciding.type)
+            if people is not None:
+                judge.compared.append(
+                    Compared(position, round(people) if isinstance(people, float) else people, verdict)
+                )
+                Lean(longer=judge.people_longer).add(board, position, verdict._replace(value=people))
+    return sorted(judges.values(), key=lambda judge: judge.name)
+
+
+def check_calibrations(workspace: Workspace, run: Run) -> dict[str, Calibration]:
+    return {check: Calibration(", ".join(names)) for check, names in run.manifest.judges.items()}

@@ -1,0 +1,1 @@
+"""Intervals, tests and agreement, as pure functions. An undefined figure is None."""

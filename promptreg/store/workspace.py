@@ -1,0 +1,122 @@
+"""The one folder that holds everything."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+from promptreg.errors import PromptregError
+from promptreg.model.digests import short
+from promptreg.model.run import FORMAT_VERSION, Manifest
+from promptreg.store.database import Database, parquet
+from promptreg.store.ledger import Ledger
+
+ENVIRONMENT_VARIABLE = "PROMPTREG_WORKSPACE"
+
+
+@dataclass(frozen=True)
+class RunTables:
+    """SQL table expressions for one run's files."""
+
+    folder: Path
+
+    @property
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in self.folder.glob("*.parquet"))
+
+    @property
+    def trials(self) -> str:
+        """Each trial as it was recorded, with its text."""
+        return parquet(self.folder / "trials.parquet")
+
+    @property
+    def outcomes(self) -> str:
+        """Each trial's result, cost and latency."""
+        return parquet(self.folder / "outcomes")
+
+    @property
+    def checks(self) -> str:
+        """Each case's result and mean score on each of its checks."""
+        return parquet(self.folder / "checks")
+
+    @property
+    def cases(self) -> str:
+        return parquet(self.folder / "cases")
+
+
+class Workspace:
+    """Made on the first write, so that looking leaves nothing behind."""
+
+    def __init__(self, path: str | Path | None = None) -> None:
+        self.path = Path(path or os.environ.get(ENVIRONMENT_VARIABLE) or ".promptreg").expanduser().resolve()
+        self.ledger = Ledger(self.path / "ledger.sqlite", self.create)
+        self._manifests: dict[str, Manifest] = {}
+
+    @cached_property
+    def db(self) -> Database:
+        return Database(self.path / "tmp" / uuid4().hex)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = error.strerror or error
+            raise PromptregError(f"The workspace {self.path} could not be written: {cause}.") from error
+
+    def create(self) -> None:
+        if (self.path / "tmp").is_dir():
+            return
+        with self._writing():
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # A folder that holds the user's own files is theirs to ignore or not.
+            if not any(self.path.iterdir()):
+                (self.path / ".gitignore").write_text("*\n")
+            for folder in ("runs", "tmp"):
+                (self.path / folder).mkdir(mode=0o700, exist_ok=True)
+            (self.path / "ledger.sqlite").touch(mode=0o600)
+
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """A folder on the workspace's own disk, from which a finished run is renamed into place."""
+        self.create()
+        with self._writing(), TemporaryDirectory(dir=self.path / "tmp") as folder:
+            yield Path(folder)
+
+    def keep(self, staged: Path, revision: str) -> None:
+        target = self.tables(revision).folder
+        for file in staged.rglob("*.*"):
+            with file.open("r+b") as written:
+                os.fsync(written.fileno())
+        try:
+            staged.rename(target)
+        except OSError:
+            # The same revision is the same run, whoever stored it first.
+            if not target.is_dir():
+                raise
+
+    def tables(self, revision: str) -> RunTables:
+        return RunTables(self.path / "runs" / revision)
+
+    def manifest(self, revision: str) -> Manifest:
+        if revision not in self._manifests:
+            path = self.tables(revision).folder / "manifest.json"
+            try:
+                fields = json.loads(path.read_bytes())
+                if (version := fields["format_version"]) > FORMAT_VERSION:
+                    raise PromptregError(
+                        f"Run {short(revision)} has format version {version}, and this promptreg reads up "
+                        f"to {FORMAT_VERSION}. Upgrade promptreg."
+                    )
+                self._manifests[revision] = Manifest.model_validate(fields)
+            except (OSError, ValueError, KeyError, TypeError) as error:
+                raise PromptregError(
+                    f"Run {short(revision)} is damaged: {path} cannot be read. Remove that folder and import "
+                    "the run's file again."
+                ) from error
+        return self._manifests[revision]

@@ -1,0 +1,1 @@
+"""The dashboard: its server, and the widgets that pages are made of."""

@@ -1,0 +1,74 @@
+"""The table of runs, from which two are picked."""
+
+import pandas as pd
+import streamlit as st
+
+from promptreg.gate.verdicts import latest_by_candidate
+from promptreg.reports.listings import rows_matching, run_row
+from promptreg.ui import address, shared, show
+from promptreg.ui.navigation import page_file
+from promptreg.ui.picking import references, usual_baseline
+
+
+@show.fragment("browse")
+def run_table() -> None:
+    catalog = shared.catalog()
+    verdicts = latest_by_candidate(shared.project().workspace)
+    runs = {id_: catalog.run(id_) for id_ in catalog.current()}
+    models = sorted({model for run in runs.values() for model in run.manifest.models})
+    for_text, for_suite, for_model = st.columns([2, 1, 1])
+    hidden = {"label_visibility": "collapsed"}
+    text = for_text.text_input(
+        "Search",
+        placeholder="Search names, models, dates and revisions",
+        **hidden,
+        **address.linked("text", default=""),
+    )
+    suite = for_suite.selectbox(
+        "Suite",
+        catalog.suites(),
+        index=None,
+        placeholder="Every suite",
+        **hidden,
+        **address.linked("suite", catalog.suites()),
+    )
+    model = for_model.selectbox(
+        "Model", models, index=None, placeholder="Every model", **hidden, **address.linked("model", models)
+    )
+    kept = (
+        run for run in runs.values() if suite in (None, run.suite) and model in (None, *run.manifest.models)
+    )
+    rows = rows_matching({run.id: run_row(run, verdicts.get(run.revision)) for run in kept}, text)
+    if not rows:
+        show.quiet("No run passes these filters.")
+        return
+    table = st.dataframe(
+        pd.DataFrame(rows.values()),
+        hide_index=True,
+        on_select="rerun",
+        selection_mode="multi-row",
+        key=f"runs:{hash(tuple(rows))}",
+    )
+    ticked = [list(rows)[index] for index in sorted(table.selection.rows)]
+    _pair_picker(
+        {
+            id_: f"{row['Name']} · {row['Suite']} · {row['Date (UTC)']} · {row['Revision'][:4]}"
+            for id_, row in rows.items()
+        },
+        ticked,
+    )
+
+
+def _pair_picker(titles: dict[str, str], ticked: list[str]) -> None:
+    """Ticking fills the two boxes, the older run as the baseline. The boxes also serve the keyboard."""
+    catalog, ids = shared.catalog(), list(titles)
+    candidate = (ticked or ids)[0]
+    usual = usual_baseline(catalog.run(candidate))
+    baseline = ticked[-1] if ticked[1:] else usual.id if usual and usual.id in titles else ids[-1]
+    left, right, last = st.columns([3, 3, 1], vertical_alignment="bottom")
+    baseline = left.selectbox("Baseline", ids, ids.index(baseline), titles.__getitem__)
+    candidate = right.selectbox("Candidate", ids, ids.index(candidate), titles.__getitem__)
+    if last.button("Browse" if baseline == candidate else "Compare", type="primary", width="stretch"):
+        st.switch_page(
+            page_file("compare"), query_params=references(catalog.run(baseline), catalog.run(candidate))
+        )

@@ -1,0 +1,70 @@
+"""Starts the dashboard's server."""
+
+import json
+import os
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from promptreg.errors import PromptregError
+from promptreg.locations import APP_FOLDER
+from promptreg.model.run import Run
+from promptreg.store.catalog import Catalog
+from promptreg.store.people import People
+from promptreg.store.workspace import ENVIRONMENT_VARIABLE, Workspace
+
+LANDING_VARIABLE = "PROMPTREG_LANDING"
+PUBLIC_URL_VARIABLE = "PROMPTREG_PUBLIC_URL"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def require_sign_in_to_share(workspace: Workspace, host: str, public_url: str | None) -> None:
+    if public_url and (
+        urlsplit(public_url).scheme not in ("http", "https") or not urlsplit(public_url).hostname
+    ):
+        raise PromptregError("--public-url takes an address such as https://evals.example.com.")
+    if (public_url or not is_loopback(host)) and all(
+        user.revoked for user in People(workspace.ledger).users()
+    ):
+        raise PromptregError(
+            f"Others could reach the dashboard at {public_url or host}, so it needs sign-in first. "
+            'Add someone with "promptreg user add NAME --role lead".'
+        )
+
+
+def serve(
+    workspace: Workspace,
+    *,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    public_url: str | None = None,
+    open_browser: bool = True,
+    landing: tuple[Run, Run] | None = None,
+) -> None:
+    """Runs until interrupted. `landing` is the comparison that the first screen shows."""
+    from streamlit.web import cli
+
+    os.environ[ENVIRONMENT_VARIABLE] = str(workspace.path)
+    if landing:
+        os.environ[LANDING_VARIABLE] = json.dumps([Catalog.reference(run) for run in landing])
+    # With a name to print, Streamlit does not ask an outside service for this machine's public address.
+    shown = "localhost" if host in ("0.0.0.0", "::") else host
+    flags = {
+        "server.address": host,
+        "browser.serverAddress": shown,
+        "browser.gatherUsageStats": "false",
+        "server.port": port,
+    }
+    if public_url:
+        os.environ[PUBLIC_URL_VARIABLE] = public_url
+    if public_url or host not in ("127.0.0.1", "localhost", "::1"):
+        flags["server.allowedHosts"] = "*"  # the guard checks every request's Host itself
+    if not open_browser:
+        flags["server.headless"] = "true"
+    arguments = [f"--{name}={value}" for name, value in flags.items() if value is not None]
+    cli.main(["run", str(APP_FOLDER / "app.py"), *arguments], prog_name="streamlit")
