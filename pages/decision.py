@@ -17,7 +17,7 @@ def decision() -> None:
     if (gate := pick_gate()) is None:
         return
     comparison, evidence, link = gate.comparison, gate.evidence, compare_link(gate)
-    show.part("comparison", "status", gate, evidence.first_violations, link)
+    show.part("comparison", "status", gate, evidence.first_violations, link, unfolded=True)
     show.part("decision", "suggestion", gate)
     show.part("comparison", "figures", comparison, evidence.calibration_words)
     show.part("comparison", "spending_change", comparison)

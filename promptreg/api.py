@@ -56,11 +56,14 @@ class Project:
         **options: Any,
     ) -> "Imported":
         """Stores the files' runs, all or none. `mapping` holds FIELD=COLUMN texts, as --map does."""
+        from promptreg.custody.bundles import import_bundles, is_bundle
         from promptreg.importers.importing import ImportOptions, import_sources
         from promptreg.importers.layout import parse_mapping
 
         declared = as_policy(policy)
         sources = [file if isinstance(file, Source) else Source(file, encoding=encoding) for file in files]
+        if any(map(is_bundle, sources)):
+            return import_bundles(self.workspace, sources, is_described=bool(name or suite or mapping or policy))
         chosen = ImportOptions(name=name, suite=suite, mapping=parse_mapping(mapping), **options)
         return import_sources(self.workspace, sources, chosen, self._declaring(declared))
 

@@ -15,3 +15,7 @@ class FileError(PromptregError):
         if column is not None:
             place.append(f'column "{column}"')
         super().__init__(f"{', '.join(place)}: {cause}")
+
+
+class DamagedRun(PromptregError):
+    """Lists pass over such a run, so that one of them does not take the rest down."""

@@ -8,7 +8,19 @@ from typing import Annotated
 
 import typer
 
-from promptreg.cli import deciding, exporting, history, importing, review, runs, schemas, serving, triage
+from promptreg.cli import (
+    custody,
+    deciding,
+    exporting,
+    history,
+    importing,
+    review,
+    runs,
+    schemas,
+    serving,
+    triage,
+    users,
+)
 from promptreg.cli import options as o
 from promptreg.cli.output import say
 from promptreg.errors import PromptregError
@@ -31,10 +43,13 @@ for command in (
     history.history,
     exporting.export,
     exporting.sql,
+    custody.bundle,
+    custody.verify,
+    custody.purge,
     schemas.schema,
 ):
     app.command(command.__name__.rstrip("_"))(command)
-for name, group in {"runs": runs, "review": review, "triage": triage}.items():
+for name, group in {"runs": runs, "review": review, "triage": triage, "user": users}.items():
     app.add_typer(group.app, name=name)
 
 

@@ -75,7 +75,10 @@ class CaseList:
         where = " AND ".join(f"({test})" for test, applies in tests.items() if applies) or "true"
         source, change, order = comparison.pairs, "NULL::DOUBLE", _WORST_FIRST
         if wanted.score:
-            source += f" LEFT JOIN (SELECT case_id, change FROM {comparison.score_pairs} WHERE name = $score AND comparable) USING (case_id)"
+            changes = (
+                f"SELECT case_id, change FROM {comparison.score_pairs} WHERE name = $score AND comparable"
+            )
+            source += f" LEFT JOIN ({changes}) USING (case_id)"
             change, order = (
                 "change",
                 f"change {'DESC' if wanted.score in comparison.scope.lower_is_better else 'ASC'} NULLS LAST, {order}",

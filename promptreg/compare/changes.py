@@ -23,7 +23,7 @@ class Aspect:
 def _aspects(run: Run) -> dict[str, Any]:
     variant = run.manifest.variant
     return {
-        "prompt": variant.prompt,
+        "prompt": f"(purged: {short(variant.purged_prompt)})" if variant.purged_prompt else variant.prompt,
         "model": variant.model,
         "served model": ", ".join(run.manifest.served_models) or None,
         "settings": variant.settings,
@@ -34,6 +34,8 @@ def _aspects(run: Run) -> dict[str, Any]:
 
 def what_differs(baseline: Run, candidate: Run) -> list[Aspect]:
     before, after = _aspects(baseline), _aspects(candidate)
+    if baseline.manifest.variant.prompt_digest == candidate.manifest.variant.prompt_digest:
+        before["prompt"] = after["prompt"]  # one of the two may be purged
     return [Aspect(name, before[name], after[name]) for name in before]
 
 

@@ -15,7 +15,7 @@ from promptreg.model.review import Review
 from promptreg.model.run import Estimate
 from promptreg.model.triage import Rerun, Triage
 from promptreg.review.board import boards_of
-from promptreg.review.calibration import Calibration, check_calibrations
+from promptreg.review.check_calibration import JudgedCheck, check_calibrations
 from promptreg.review.items import Subject
 from promptreg.review.reviews import list_reviews
 from promptreg.review.status import ReviewStatus
@@ -42,13 +42,13 @@ class Evidence:
         return [ReviewStatus(board) for board in boards_of(self.subject)]
 
     @cached_property
-    def check_judges(self) -> dict[str, Calibration]:
+    def check_judges(self) -> dict[str, JudgedCheck]:
         """The calibration of each of the candidate's checks that a model graded."""
         return check_calibrations(self.comparison.workspace, self.comparison.candidate)
 
     @property
     def calibration_words(self) -> dict[str, str]:
-        return {check: judge.in_words() for check, judge in self.check_judges.items()}
+        return {check: judged.calibration.in_words() for check, judged in self.check_judges.items()}
 
     @property
     def judge_names(self) -> list[str]:

@@ -8,6 +8,7 @@ from promptreg.compare.comparison import Comparison
 from promptreg.errors import PromptregError
 from promptreg.importers.source import Source
 from promptreg.model.digests import digest
+from promptreg.model.run import Run
 from promptreg.model.triage import Confirmation, Triage, TriageFile
 from promptreg.model.validation import validated
 from promptreg.phrases import listed
@@ -23,11 +24,14 @@ class Triaged:
     triage: Triage
 
 
-def _change(comparison: Comparison) -> list[str]:
-    runs = (comparison.baseline, comparison.candidate)
+def change_between(*runs: Run) -> str:
     variants = [run.manifest.variant_digest for run in runs]
     # Runs that record no difference cannot be recognised as the same change, so their triage stays with them.
-    return variants if variants[0] != variants[1] else [run.revision for run in runs]
+    return digest(variants if variants[0] != variants[1] else [run.revision for run in runs])
+
+
+def _change(comparison: Comparison) -> str:
+    return change_between(comparison.baseline, comparison.candidate)
 
 
 def _scopes(comparison: Comparison, case_ids: Collection[str]) -> dict[str, str]:
@@ -46,7 +50,7 @@ def triage_of(
     comparison: Comparison, from_file: Sequence[Triage] = ()
 ) -> dict[tuple[str, str | None], Triaged]:
     """The latest word on each case and check. The workspace's own comes after a file's."""
-    events = comparison.workspace.ledger.events(_TRIAGED, digest(_change(comparison)))
+    events = comparison.workspace.ledger.events(_TRIAGED, _change(comparison))
     entries = [Triaged(digest(triage.model_dump()), triage) for triage in from_file]
     entries += [Triaged(event.id, Triage.model_validate(event.body)) for event in events]
     scopes = _scopes(comparison, {entry.triage.case for entry in entries})
@@ -80,7 +84,7 @@ def record_triage(
         others := [case_id for case_id, checks in regressed.items() if check not in (checks or ())]
     ):
         raise PromptregError(f'The check "{check}" did not regress in: {listed(others)}.')
-    scopes, subject = _scopes(comparison, case_ids), digest(_change(comparison))
+    scopes, subject = _scopes(comparison, case_ids), _change(comparison)
     comparison.workspace.ledger.append(
         Event.of(
             _TRIAGED,

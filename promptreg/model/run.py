@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from pydantic import Field
+
 from promptreg.model.digests import digest, digest_text
 from promptreg.model.record import Record
 
@@ -18,10 +20,11 @@ class Variant(Record):
     model: str | None = None
     settings: Any = None
     tools: Any = None
+    purged_prompt: str | None = Field(default=None, exclude_if=lambda value: value is None)  # its digest
 
     @property
     def prompt_digest(self) -> str | None:
-        return None if self.prompt is None else digest_text(self.prompt)
+        return self.purged_prompt if self.prompt is None else digest_text(self.prompt)
 
 
 class Counts(Record):
@@ -85,6 +88,7 @@ class Manifest(Record):
     served_models: list[str]
     judges: dict[str, list[str]]  # for each check that a model graded, the judges that did
     summary: Summary
+    purged: dict[str, str] | None = None  # once its text is purged: the SHA-256 of each file that is left
 
     @property
     def models(self) -> list[str]:
@@ -93,7 +97,7 @@ class Manifest(Record):
 
     @property
     def variant_digest(self) -> str:
-        return digest(self.variant.model_dump() | {"model": self.models})
+        return digest([self.variant.prompt_digest, self.models, self.variant.settings, self.variant.tools])
 
 
 class Listing(Record):
@@ -110,6 +114,7 @@ class Listing(Record):
     source_file: str | None = None
     source_digest: str | None = None
     source_format: str | None = None
+    score_scales: dict[str, tuple[float, float]] = Field(default={})  # as "import --scale" gave them
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ _EXCEL_ROWS, _EXCEL_CHARACTERS = 1_048_575, 32_767
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
     """Writes beside the file and renames, so that a failure leaves what was there."""
     # A device such as /dev/stdout, or a link, is written through.
     direct = path.is_symlink() or (path.exists() and not path.is_file())
@@ -29,6 +29,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            if private and not direct:
+                aside.touch(mode=0o600)
             with aside.open("wb") as file:
                 yield file
             if not direct:

@@ -5,20 +5,21 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from promptreg.model.run import Estimate, Run
+from promptreg.model.run import Estimate
 from promptreg.phrases import coefficient, percent, rate_range, share
 from promptreg.review.board import Board
 from promptreg.review.raters import Lean, Share
-from promptreg.review.votes import NO_OPINION, Vote, settled
+from promptreg.review.votes import NO_OPINION, settled
 from promptreg.stats.agreement import kappa_interval
 from promptreg.stats.intervals import pass_rate
-from promptreg.store.workspace import Workspace
 
 
 class Compared(NamedTuple):
-    position: int
+    case_id: str
     people: Any
-    judge: Vote
+    judge: Any
+    reason: str | None  # the judge's
+    side: str | None = None  # whose output, where the question is about one
 
 
 @dataclass
@@ -35,11 +36,15 @@ class Calibration:
 
     @property
     def answers(self) -> list[tuple[Any, Any]]:
-        return [(entry.people, entry.judge.value) for entry in self.compared]
+        return [(entry.people, entry.judge) for entry in self.compared]
 
     @property
     def agree(self) -> int:
         return sum(people == judge for people, judge in self.answers)
+
+    @property
+    def disagreements(self) -> list[Compared]:
+        return [entry for entry in self.compared if entry.people != entry.judge]
 
     @property
     def agreement(self) -> Estimate | None:
@@ -108,6 +113,11 @@ class Calibration:
         )
 
 
+def nearest_point(answer: Any) -> Any:
+    """Several people's mean on a scale, as a point that a judge could have given."""
+    return int(answer + 0.5) if isinstance(answer, float) else answer
+
+
 def calibrations(board: Board) -> list[Calibration]:
     judges: dict[str, Calibration] = {}
     for position in sorted(board.votes):
@@ -124,12 +134,9 @@ def calibrations(board: Board) -> list[Calibration]:
             blind = [vote for vote in votes if vote.is_blind_person and vote.side == verdict.side]
             people = settled(blind, board.deciding.type)
             if people is not None:
+                case_id, reason = board.items[position].case_id, verdict.event.body.get("comment")
                 judge.compared.append(
-                    Compared(position, round(people) if isinstance(people, float) else people, verdict)
+                    Compared(case_id, nearest_point(people), verdict.value, reason, verdict.side)
                 )
                 Lean(longer=judge.people_longer).add(board, position, verdict._replace(value=people))
     return sorted(judges.values(), key=lambda judge: judge.name)
-
-
-def check_calibrations(workspace: Workspace, run: Run) -> dict[str, Calibration]:
-    return {check: Calibration(", ".join(names)) for check, names in run.manifest.judges.items()}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from promptreg.compare.pairing import EDITED
 from promptreg.model.run import Run
-from promptreg.store.database import as_texts
+from promptreg.store.database import as_texts, parquet_folders
 from promptreg.store.workspace import Workspace
 
 
@@ -56,6 +56,26 @@ _DRAWN = """(
     ) USING (case_id))"""
 
 
+def _key(outputs: str) -> str:
+    """SQL for an item's key, in a query that joins two sides as b and c."""
+    given = "regexp_extract(concat(c.definition, ' ', b.definition), 'input:(\\w+)', 1)"
+    return f"sha256(to_json(list_concat([case_id, {given}], list_sort({outputs}))))[:32]"
+
+
+def keys_among(workspace: Workspace, runs: Collection[Run], case_ids: Collection[str]) -> set[str]:
+    """The keys of every item that these runs could make of these cases, alone or in pairs."""
+    if not runs or not case_ids:
+        return set()
+    trials = parquet_folders([workspace.tables(run.revision).folder for run in runs])
+    keys = workspace.db.rows(
+        f"""WITH outputs AS (SELECT DISTINCT case_id, definition, output_digest AS digest FROM {trials}
+                WHERE digest IS NOT NULL AND case_id IN (SELECT unnest(texts($ids))))
+            SELECT {_key("[c.digest]")}, {_key("[b.digest, c.digest]")} FROM outputs b JOIN outputs c USING (case_id)""",
+        ids=as_texts(case_ids),
+    )
+    return {key for pair in keys for key in pair}
+
+
 def population(subject: Subject, case_ids: Collection[str] | None = None, seed: str = "") -> Population:
     """The items of these cases, or of all, in the order into which the seed shuffles them."""
     wanted = "true" if case_ids is None else "case_id IN (SELECT unnest(texts($ids)))"
@@ -68,9 +88,7 @@ def population(subject: Subject, case_ids: Collection[str] | None = None, seed: 
     rows = subject.workspace.db.rows(
         f"""SELECT CASE WHEN b.digest IS NULL OR c.digest IS NULL OR {EDITED} THEN 'unlabellable'
                     WHEN {len(drawn)} > 1 AND b.digest = c.digest THEN 'identical' END,
-                sha256(to_json(list_concat(
-                    [case_id, regexp_extract(concat(c.definition, ' ', b.definition), 'input:(\\w+)', 1)],
-                    list_sort({each("digest")}))))[:32],
+                {_key(each("digest"))},
                 case_id, {each("digest")}, {each("row")}, {each("length")},
                 list_filter(list_concat(['set: ' || coalesce(c."set", b."set"), 'type: ' || coalesce(c.type, b.type)],
                     list_transform(coalesce(c.tags, b.tags), lambda tag: 'tag: ' || tag)), lambda name: name IS NOT NULL)

@@ -226,15 +226,11 @@ def import_labels(subject: Subject, rubric: Rubric, source: Source, options: Lab
             label.answers[0].output,
         )
         earlier_row, _, earlier = labels.setdefault(question, (number, items[case_id], label))
-        if earlier.answers != label.answers:
-            if label.kind != "judge" or None in (earlier.first, label.first) or earlier.first == label.first:
-                raise FileError(
-                    source.name,
-                    f'{label.rater} answers case "{case_id}" otherwise on row {earlier_row}. Keep one.',
-                    row=number,
-                )
         if label.kind == "judge" and earlier.first and label.first and earlier.first != label.first:
             labels[question] = (number, items[case_id], both_orders(earlier, label))
+        elif earlier.answers != label.answers:
+            cause = f'{label.rater} answers case "{case_id}" otherwise on row {earlier_row}. Keep one.'
+            raise FileError(source.name, cause, row=number)
     return _save(subject, rubric, [(item, label) for _, item, label in labels.values()], left_out)
 
 

@@ -79,16 +79,20 @@ def agreement(board: Board, criterion: Criterion) -> Agreement:
         for vote in board.votes_on(position, criterion):
             if vote.is_blind_person and not vote.adjudicates and vote.value not in NO_OPINION:
                 units[position, vote.side][vote.rater] = vote.value
+    return agreement_on(list(units.values()), ordinal=criterion.type == "scale")
+
+
+def agreement_on(units: list[dict[str, Any]], *, ordinal: bool) -> Agreement:
+    """Each unit is one question's answers, by rater."""
     shared = defaultdict(list)
-    for answers in units.values():
+    for answers in units:
         for a, b in combinations(sorted(answers), 2):
             shared[a, b].append((answers[a], answers[b]))
-    is_scale = criterion.type == "scale"
     return Agreement(
-        alpha=krippendorff_alpha([list(answers.values()) for answers in units.values()], ordinal=is_scale),
-        n=sum(len(answers) > 1 for answers in units.values()),
+        alpha=krippendorff_alpha([list(answers.values()) for answers in units], ordinal=ordinal),
+        n=sum(len(answers) > 1 for answers in units),
         pairs=[
-            RaterPair(names, sum(a == b for a, b in both), len(both), cohen_kappa(both, quadratic=is_scale))
+            RaterPair(names, sum(a == b for a, b in both), len(both), cohen_kappa(both, quadratic=ordinal))
             for names, both in sorted(shared.items())
         ],
     )

@@ -49,6 +49,8 @@ def start_review(subject: Subject, rubric: Rubric, choices: ReviewChoices, by: s
         raise PromptregError(
             "A judge can shorten only a review that is decided by a preference between two runs."
         )
+    if any(run.manifest.purged for run in subject.runs):
+        raise PromptregError("The text of one of these runs was purged, so there is nothing to label.")
     seed = secrets.token_hex(16)
     case_ids = _chosen_cases(subject, choices)
     found = population(subject, case_ids, seed)

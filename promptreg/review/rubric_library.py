@@ -11,7 +11,7 @@ from promptreg.store.ledger import Event
 from promptreg.store.workspace import Workspace
 
 DEFAULT_RUBRIC = "overall-preference"
-_SAVED = "rubric_saved"
+RUBRIC_SAVED = "rubric_saved"
 
 
 def read_rubric(source: Source) -> Rubric:
@@ -34,7 +34,9 @@ def shipped_rubrics() -> dict[str, Rubric]:
 
 def saved_rubrics(workspace: Workspace) -> dict[str, Rubric]:
     """By revision, oldest first."""
-    return {event.subject: Rubric.model_validate(event.body) for event in workspace.ledger.events(_SAVED)}
+    return {
+        event.subject: Rubric.model_validate(event.body) for event in workspace.ledger.events(RUBRIC_SAVED)
+    }
 
 
 def latest_rubrics(workspace: Workspace) -> dict[str, Rubric]:
@@ -57,7 +59,7 @@ def save_rubric(workspace: Workspace, rubric: Rubric) -> None:
             raise PromptregError(
                 f"The rubric {rubric.title} exists with other wording. Give this one version {newest + 1}."
             )
-        workspace.ledger.append([Event.of(_SAVED, rubric.revision, rubric, key=rubric.revision)])
+        workspace.ledger.append([Event.of(RUBRIC_SAVED, rubric.revision, rubric, key=rubric.revision)])
 
 
 def find_rubric(subject: Subject, reference: str | None) -> Rubric:

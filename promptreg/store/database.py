@@ -84,15 +84,26 @@ class Database:
         return table
 
     @contextmanager
-    def _query(self, sql: str, parameters: dict[str, Any]) -> Iterator[duckdb.DuckDBPyConnection]:
-        # SQL is put together from optional parts, and DuckDB refuses parameters that it does not use.
-        used = set(_PARAMETER.findall(sql))
+    def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
         try:
             # A cursor a query: threads that share one get each other's results.
             with self._connection.cursor() as cursor:
-                yield cursor.execute(sql, {name: value for name, value in parameters.items() if name in used})
-        except duckdb.IOException as error:
-            raise PromptregError(f"The workspace could not be read or written: {error}") from error
+                yield cursor
+        except duckdb.Error as error:
+            # A damaged Parquet file surfaces as any of these, the bare Error among them.
+            if type(error) not in (duckdb.Error, duckdb.IOException, duckdb.InvalidInputException):
+                raise
+            cause = str(error).partition("\n")[0]
+            raise PromptregError(
+                f'The workspace could not be read or written. "promptreg verify" names any damage. {cause}'
+            ) from error
+
+    @contextmanager
+    def _query(self, sql: str, parameters: dict[str, Any]) -> Iterator[duckdb.DuckDBPyConnection]:
+        # SQL is put together from optional parts, and DuckDB refuses parameters that it does not use.
+        used = set(_PARAMETER.findall(sql))
+        with self._cursor() as cursor:
+            yield cursor.execute(sql, {name: value for name, value in parameters.items() if name in used})
 
     def run(self, sql: str, /, **parameters: Any) -> None:
         with self._query(sql, parameters):
@@ -117,12 +128,12 @@ class Database:
         with self._query(sql, parameters) as cursor:
             return cursor.df()
 
-    def batches(self, sql: str, /, **parameters: Any) -> "Iterator[pa.RecordBatch]":
+    def batches(self, sql: str) -> "Iterator[pa.RecordBatch]":
         """At least one, so that an empty result still has its columns."""
         import pyarrow as pa
 
-        with self._query(sql, parameters) as cursor:
-            reader = cursor.to_arrow_reader(10_000)
+        with self._cursor() as cursor:
+            reader = cursor.sql(sql).to_arrow_reader(10_000)
             yield pa.RecordBatch.from_pylist([], schema=reader.schema)
             yield from reader
 
@@ -137,7 +148,7 @@ class Database:
             statements = self._connection.extract_statements(sql)
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise PromptregError("The views are read-only: give exactly one SELECT.")
-            return self._connection.execute(sql).to_arrow_table()
+            return self._connection.sql(sql).to_arrow_table()
         except duckdb.Error as error:
             raise PromptregError(f"The query failed. {error}") from None
 

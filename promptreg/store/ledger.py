@@ -20,7 +20,8 @@ from promptreg.model.run import FORMAT_VERSION
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS events (
-    id TEXT NOT NULL UNIQUE, at TEXT NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, body TEXT NOT NULL
+    id TEXT NOT NULL UNIQUE, at TEXT NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, body TEXT NOT NULL,
+    checksum TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS events_by_subject ON events (kind, subject);
 CREATE TABLE IF NOT EXISTS leases (
@@ -52,6 +53,16 @@ class Event:
         """Events with the same `key` are one event, so saving twice changes nothing."""
         body = record if isinstance(record, dict) else record.model_dump(mode="json", exclude_defaults=True)
         return cls(uuid4().hex if key is None else digest([kind, key]), now(), kind, subject, body)
+
+    def to_row(self) -> tuple[str, ...]:
+        row = (
+            self.id,
+            self.at.astimezone(UTC).isoformat(timespec="microseconds"),
+            self.kind,
+            self.subject,
+            canonical_json(self.body),
+        )
+        return *row, digest(row)
 
 
 class Ledger:
@@ -108,12 +119,37 @@ class Ledger:
 
     def append(self, events: Iterable[Event]) -> int:
         """Saves all of the events or none, and returns how many were new."""
-        rows = [
-            (e.id, e.at.isoformat(timespec="microseconds"), e.kind, e.subject, canonical_json(e.body))
-            for e in events
-        ]
+        rows = [event.to_row() for event in events]
         with self.transaction() as db:
-            return db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)", rows).rowcount
+            return db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?)", rows).rowcount
+
+    def merge(self, events: Iterable[Event]) -> int:
+        """Where two ledgers each made the same event, the earlier stands, whichever is merged into which."""
+        rows = [event.to_row() for event in events]
+        with self.transaction() as db:
+            replaced = db.executemany(
+                "DELETE FROM events WHERE id = ?1 AND (at, checksum) > (?2, ?3)",
+                [(*row[:2], row[-1]) for row in rows],
+            ).rowcount
+            return (
+                db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?)", rows).rowcount
+                - replaced
+            )
+
+    def everything(self) -> list[Event]:
+        return self._select("true")
+
+    def damage(self) -> list[str]:
+        faults = [
+            f"The ledger is damaged: {row[0]}"
+            for row in self.query("PRAGMA integrity_check")
+            if row[0] != "ok"
+        ]
+        return faults or [
+            f'The ledger\'s "{row[2]}" event {row[0]} was changed after it was saved.'
+            for *row, checksum in self.query("SELECT * FROM events")
+            if digest(row) != checksum
+        ]
 
     def events(self, kind: str, subject: str | None = None) -> list[Event]:
         """In order of time, then id, which is the same in every copy of the ledger."""

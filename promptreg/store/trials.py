@@ -27,6 +27,7 @@ class StoredTrial:
     tags: list[str] | None
     output: str | None
     output_state: str
+    output_length: int | None
     tool_calls: list[ToolCall] | None
     messages: list[Message] | None
     checks: list[CheckResult] | None

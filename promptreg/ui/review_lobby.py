@@ -74,7 +74,8 @@ def ask_name(review: Review | None) -> None:
         )
     if subject:
         show.quiet(
-            f"This starts a review of the current comparison in the suite {subject.candidate.suite}, by overall preference. For other choices, start it from Compare."
+            f"This starts a review of the current comparison in the suite {subject.candidate.suite}, by overall preference. "
+            "For other choices, start it from Compare."
         )
     with st.form("reviewer", border=False, width=420):
         name = access.name_field("reviewer_name")

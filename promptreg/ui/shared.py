@@ -68,7 +68,7 @@ def catalog() -> Catalog:
 
 
 def _comparison(workspace: Workspace, baseline: Run, candidate: Run, scope: Scope) -> Comparison:
-    key = (baseline.id, baseline.name, candidate.id, candidate.name, scope)
+    key = (scope, *((run.id, run.name, bool(run.manifest.purged)) for run in (baseline, candidate)))
     return _comparisons.get(key, lambda: Comparison(workspace, baseline, candidate, scope))
 
 

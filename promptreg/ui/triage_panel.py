@@ -20,6 +20,7 @@ def triage_panel(gate: Gate, pair: Pair, cases: CaseList) -> None:
         return
     with st.container(border=True, key="triage"):
         buttons = st.container(horizontal=True, vertical_alignment="center")
+        buttons.markdown("**Triage**", width="content")
         for_name, for_cause, for_note, for_follow_ups = st.columns([2, 2, 4, 3])
         with for_name:
             name = access.name_field("triage_name")

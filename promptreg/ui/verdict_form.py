@@ -17,7 +17,14 @@ def verdict_form(gate: Gate) -> None:
         f"verdict:{gate.evidence.subject.key}:{st.session_state.get('verdicts_recorded', 0)}",
         enter_to_submit=False,
     ):
-        choice = st.radio("Verdict", _CHOICES, index=None, format_func=_CHOICES.__getitem__, horizontal=True)
+        choice = st.radio(
+            "Verdict",
+            _CHOICES,
+            index=None,
+            format_func=_CHOICES.__getitem__,
+            horizontal=True,
+            label_visibility="collapsed",
+        )
         for_name, for_reason = st.columns([1, 3])
         with for_name:
             name = access.name_field("verdict_name")

@@ -73,7 +73,8 @@ def _growth(
             rule, "note" if limit is None else "incomplete", message, allowed, f"0 of {plural(total, 'case')}"
         )
         return
-    observed = f"{show(change.baseline)} to {show(change.candidate)}, {growth(change.fraction)} ({change.cases:,} of {plural(total, 'case')})"
+    covered = f"{change.cases:,} of {plural(total, 'case')}"
+    observed = f"{show(change.baseline)} to {show(change.candidate)}, {growth(change.fraction)} ({covered})"
     if limit is None:
         yield Finding(rule, "note", f"{what} went from {observed}.", allowed, observed)
         return

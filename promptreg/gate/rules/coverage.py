@@ -21,6 +21,8 @@ def same_cases(evidence: Evidence) -> Iterator[Finding]:
             remedy="Give cases a set, or choose another stage.",
         )
         return
+    if comparison.baseline.revision == comparison.candidate.revision:
+        yield Finding("same_run", "note", "Both sides are the same run, so nothing can differ.")
     for group, wording, remedy in (
         ("missing", "on one side only", "Run both sides on the same cases."),
         ("edited", "defined differently on the two sides", "Run the baseline again on today's cases."),

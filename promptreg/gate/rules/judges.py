@@ -14,7 +14,10 @@ def calibrated_judges(evidence: Evidence) -> Iterator[Finding]:
     for status in evidence.reviews:
         for judge in status.judges:
             used[f"{judge.name} on {status.board.rubric.title}"] = judge
-    used |= {f'{judge.name} on "{check}"': judge for check, judge in evidence.check_judges.items()}
+    used |= {
+        f'{judged.calibration.name} on "{check}"': judged.calibration
+        for check, judged in evidence.check_judges.items()
+    }
     limit = f"{percent(required.min_agreement)} on {plural(required.min_labels, 'label')}" if required else ""
     for title, judge in used.items():
         standing: Standing = "note"

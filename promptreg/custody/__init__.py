@@ -1,0 +1,1 @@
+"""Keeping the evidence whole: moving it between workspaces, and checking it."""

@@ -1,0 +1,39 @@
+"""Which events belong with some runs, so that a bundle of them says nothing about the others."""
+
+from collections.abc import Sequence
+from itertools import permutations
+
+from promptreg.gate.triage import change_between
+from promptreg.model.run import Run
+from promptreg.review.items import keys_among
+from promptreg.review.rubric_library import RUBRIC_SAVED
+from promptreg.review.votes import LABELLED
+from promptreg.store.catalog import Catalog
+from promptreg.store.ledger import Event
+from promptreg.store.workspace import Workspace
+
+
+def events_of(
+    workspace: Workspace, catalog: Catalog, runs: Sequence[Run], events: list[Event]
+) -> tuple[set[str], list[Event]]:
+    """The revisions to bundle, which take in the runs' re-runs, and their events."""
+    revisions = {run.revision for run in runs}
+    reruns = (
+        event.body.get("runs", ())
+        for event in events
+        if set(event.subject.split(":")) <= revisions and ":" in event.subject
+    )
+    listed = {listing.revision for listing in catalog.listings.values()}
+    revisions |= {revision for named in reruns for revision in named} & listed
+    names = {
+        *revisions,
+        *(id_ for id_, listing in catalog.listings.items() if listing.revision in revisions),
+        *(run.manifest.outputs_digest for run in runs),
+        *(change_between(*pair) for pair in permutations(runs, 2)),
+    }
+    chosen = {event.id for event in events if set(event.subject.split(":")) <= names}
+    chosen |= {event.id for event in events if event.subject in chosen}  # such as the closing of a review
+    labels = {event.id: event.subject.split("/", 2) for event in events if event.kind == LABELLED}
+    items = keys_among(workspace, runs, {case_id for _, _, case_id in labels.values()})
+    chosen |= {id_ for id_, (_, item, _) in labels.items() if item in items}
+    return revisions, [event for event in events if event.id in chosen or event.kind == RUBRIC_SAVED]

@@ -1,0 +1,73 @@
+"""Takes keys out of a run's records before they are digested or written.
+
+A case's input and a model's output are left as they are: a leaked key there is evidence that checks must see.
+"""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from promptreg.model.run import Variant
+from promptreg.model.trial import SYSTEM_ROLES, Trial
+from promptreg.redaction import without_keys, without_known_keys
+
+_REMOVED = "[removed]"
+# Every form of key has one of these. Most reasons have none, and the full search is ten times slower.
+_MIGHT_HOLD_A_KEY = re.compile(r"[:=]|[A-Za-z0-9_.~+/-]{12}|-----")
+_SCHEMA_WORDS = {"type", "$ref", "anyOf", "oneOf", "enum", "description"}
+
+
+@lru_cache(maxsize=4096)
+def _is_secret_name(name: str) -> bool:
+    return not without_keys({name: None})
+
+
+def is_secret(name: str, value: Any) -> bool:
+    """A schema's property called "password" holds none, and neither does a variable such as key: "C major"."""
+    if not value or not _is_secret_name(str(name)):
+        return False
+    if isinstance(value, dict):
+        return value.keys().isdisjoint(_SCHEMA_WORDS)
+    if isinstance(value, str) and str(name).lower() in ("key", "token"):
+        return len(value) >= 16 and " " not in value
+    return isinstance(value, str)
+
+
+@lru_cache(maxsize=1024)
+def _short_text(text: str) -> str:
+    return str(without_keys(text))
+
+
+def _cleaned(value: Any) -> Any:
+    if type(value) is str:
+        value = without_known_keys(value)
+        if not _MIGHT_HOLD_A_KEY.search(value):
+            return value
+        return _short_text(value) if len(value) < 2000 else without_keys(value)
+    if isinstance(value, dict):
+        return {name: _REMOVED if is_secret(name, item) else _cleaned(item) for name, item in value.items()}
+    return [_cleaned(item) for item in value] if isinstance(value, list) else value
+
+
+def clean_trial(trial: Trial) -> None:
+    if "error" in trial:
+        trial["error"] = _cleaned(trial["error"])
+    if "declared" in trial:
+        trial["declared"] = _cleaned(trial["declared"])
+    if "model" in trial:
+        trial["model"] = _cleaned(trial["model"])
+    if "tags" in trial:
+        trial["tags"] = _cleaned(trial["tags"])
+    for check in trial.get("checks", ()):
+        if reason := check.get("reason"):
+            check["reason"] = _cleaned(reason)
+        if judge := check.get("judge"):
+            check["judge"] = _cleaned(judge)
+    for message in trial.get("messages", ()):
+        if message["role"] in SYSTEM_ROLES and "content" in message:
+            message["content"] = _cleaned(message["content"])
+
+
+def cleaned_variant(variant: Variant) -> Variant:
+    parts = {part: _cleaned(getattr(variant, part)) for part in ("prompt", "model", "tools")}
+    return variant.model_copy(update=parts | {"settings": without_keys(variant.settings)})
