@@ -132,7 +132,7 @@ class Comparison:
         changes = {}
         for name, n, total, squares, stderr, *directions in rows:
             stderr = stderr and steady(stderr)
-            span = dict(self.scope.score_spans).get(name)
+            span = dict(self.scope.score_spans).get(name) or self.candidate.listing.score_span(name)
             padded = intervals.padded_difference(n, steady(total), steady(squares), span) if span else None
             difference = padded or intervals.t_interval(n, steady(total / n), stderr)
             changes[name] = ScoreChange(difference, stderr, *directions)

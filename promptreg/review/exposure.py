@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from promptreg.review.items import Subject
 from promptreg.store.ledger import Event
+from promptreg.store.people import People
 
 CASE_OPENED = "case_opened"
 
@@ -30,6 +31,7 @@ def has_opened(subject: Subject, case_id: str, person: Person) -> bool:
     revisions = {run.revision for run in subject.runs}
     for event in subject.workspace.ledger.events(CASE_OPENED, case_id):
         name, browser = event.body["name"], event.body["browser"]
+        name = name or People(subject.workspace.ledger).name_given(browser)
         same_name = bool(name and person.name and name.casefold() == person.name.casefold())
         if (same_name or (browser and browser == person.browser)) and revisions & set(event.body["runs"]):
             return True

@@ -22,7 +22,7 @@ def _is_secret_name(name: str) -> bool:
     return not without_keys({name: None})
 
 
-def is_secret(name: str, value: Any) -> bool:
+def _is_secret(name: str, value: Any) -> bool:
     """A schema's property called "password" holds none, and neither does a variable such as key: "C major"."""
     if not value or not _is_secret_name(str(name)):
         return False
@@ -45,8 +45,12 @@ def _cleaned(value: Any) -> Any:
             return value
         return _short_text(value) if len(value) < 2000 else without_keys(value)
     if isinstance(value, dict):
-        return {name: _REMOVED if is_secret(name, item) else _cleaned(item) for name, item in value.items()}
+        return {name: _REMOVED if _is_secret(name, item) else _cleaned(item) for name, item in value.items()}
     return [_cleaned(item) for item in value] if isinstance(value, list) else value
+
+
+def holds_a_key(name: str, text: str) -> bool:
+    return _is_secret(name, text) or _cleaned(text) != text
 
 
 def clean_trial(trial: Trial) -> None:
@@ -54,10 +58,6 @@ def clean_trial(trial: Trial) -> None:
         trial["error"] = _cleaned(trial["error"])
     if "declared" in trial:
         trial["declared"] = _cleaned(trial["declared"])
-    if "model" in trial:
-        trial["model"] = _cleaned(trial["model"])
-    if "tags" in trial:
-        trial["tags"] = _cleaned(trial["tags"])
     for check in trial.get("checks", ()):
         if reason := check.get("reason"):
             check["reason"] = _cleaned(reason)

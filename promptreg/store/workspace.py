@@ -98,6 +98,9 @@ class Workspace:
     @contextmanager
     def staging(self) -> Iterator[Path]:
         """A folder on the workspace's own disk, from which a finished run is renamed into place."""
+        from promptreg.redaction import remember_environment_keys
+
+        remember_environment_keys()  # so that the writer removes them
         self.create()
         with self._writing(), TemporaryDirectory(dir=self.path / "tmp") as folder:
             self._sweep()

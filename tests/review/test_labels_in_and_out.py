@@ -93,7 +93,9 @@ def test_exported_labels_import_to_the_same_tallies(project, cli, suffix):
 
 
 def fill(path, change):
-    header, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    header, *rows = (
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    )
     with xlsxwriter.Workbook("filled.xlsx", {"strings_to_formulas": False}) as book:
         sheet = book.add_worksheet()
         for number, cells in enumerate(
