@@ -57,15 +57,23 @@ class Project:
     ) -> "Imported":
         """Stores the files' runs, all or none. `mapping` holds FIELD=COLUMN texts, as --map does."""
         from promptreg.custody.bundles import import_bundles, is_bundle
+        from promptreg.importers.files import find_sources
         from promptreg.importers.importing import ImportOptions, import_sources
         from promptreg.importers.layout import parse_mapping
 
         declared = as_policy(policy)
-        sources = [file if isinstance(file, Source) else Source(file, encoding=encoding) for file in files]
+        sources, left_out = find_sources(files, encoding)
         if any(map(is_bundle, sources)):
             return import_bundles(self.workspace, sources, is_described=bool(name or suite or mapping or policy))
         chosen = ImportOptions(name=name, suite=suite, mapping=parse_mapping(mapping), **options)
-        return import_sources(self.workspace, sources, chosen, self._declaring(declared))
+        imported = import_sources(self.workspace, sources, chosen, self._declaring(declared), self._save_ratings)
+        imported.notes += left_out
+        return imported
+
+    def _save_ratings(self, imported: "Imported") -> None:
+        from promptreg.review.imported_ratings import save_ratings
+
+        save_ratings(self.workspace, imported)
 
     def _declaring(self, policy: Policy | None) -> Callable[[list[Manifest]], None]:
         return lambda manifests: declare(self.workspace, manifests, policy) if policy else None
@@ -109,7 +117,7 @@ class Project:
             same_name = [id_ for id_ in known if catalog.listings[id_].source_file == source.path.name]
             if same_name:
                 return catalog.run(same_name[0])
-        return import_sources(self.workspace, [source], ImportOptions(), only_one).runs[0]
+        return import_sources(self.workspace, [source], ImportOptions(), only_one, self._save_ratings).runs[0]
 
     def pair(self, baseline: RunLike, candidate: RunLike, policy: Policy | None = None) -> tuple[Run, Run]:
         if str(baseline) == _BASELINE:

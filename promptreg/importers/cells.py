@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cache
 from math import isfinite, isnan
@@ -10,7 +11,7 @@ from unicodedata import normalize
 
 from promptreg.importers.json_text import json_or_text, parse_json
 from promptreg.importers.transcripts import as_text
-from promptreg.model.trial import Result
+from promptreg.model.trial import CheckResult, Result
 
 _NOTHING = {"", "-", "—", "–", "na", "n/a", "#n/a", "nan", "null", "none", "无"}
 _RESULT_WORDS: dict[Result, str] = {
@@ -67,6 +68,24 @@ def result(value: Any) -> Result:
     return found
 
 
+def as_check(
+    name: str, value: Any, reason: str | None = None, judge: str | None = None
+) -> CheckResult | None:
+    """What another tool's grader said: a number is a score, true or "pass" a result, and a blank is undecided."""
+    check: CheckResult = {"name": name, "reason": reason, "judge": judge}
+    with suppress(ValueError):
+        if type(value) is not bool:
+            return check | {"score": number(value, only_mark)}
+    with suppress(ValueError):
+        return check | {"result": result(value)}
+    return None
+
+
+def only_mark(digits: str) -> str:
+    """For numbers that a program wrote, which have no separator of thousands."""
+    return "," if "," in digits else "."
+
+
 def flag(value: Any) -> bool:
     if type(value) is bool or is_blank(value):
         return value is True
@@ -86,7 +105,7 @@ def decimal_mark(cells: Iterable[Any]) -> str | None:
 
 
 def _digits(cell: str) -> str:
-    return re.sub(r"[\s'’$€£¥%]", "", _word(cell)).replace("−", "-")
+    return re.sub(r"[\s'’$€£¥%]", "", _word(cell)).replace("−", "-").removesuffix("分")
 
 
 def number(value: Any, file_mark: Callable[[str], str | None] = lambda _: ".") -> float | None:
@@ -100,7 +119,8 @@ def number(value: Any, file_mark: Callable[[str], str | None] = lambda _: ".") -
     mark = file_mark(digits) if _EITHER_WAY.fullmatch(digits) else decimal_mark([cell]) or "."
     if mark is None:
         raise ValueError(
-            f'"{cell}" could be a decimal or a number of thousands. Write it with no separator of thousands and, if it is a decimal, add a zero.'
+            f'"{cell}" could be a decimal or a number of thousands. Write it '
+            "with no separator of thousands and, if it is a decimal, add a zero."
         )
     whole, point, fraction = digits.partition(mark)
     if re.fullmatch(r"[+-]?\d{1,3}([.,]\d{3})+", whole):

@@ -9,6 +9,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from promptreg.errors import FileError, PromptregError
+from promptreg.importers import limits
 from promptreg.importers.source import Source
 from promptreg.model.validation import Model, explain
 
@@ -37,8 +38,10 @@ MOST_DEPTH = 100
 class Document:
     """A YAML file as plain data, which remembers the line of each value."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, *, as_table: bool = False) -> None:
+        """In a table every cell stays as typed, as it would in a CSV file."""
         self.file = source.name
+        limits.require_size(source.name, source.size, limits.MOST_YAML_BYTES, "as YAML")
         with source.text() as file:
             text = file.read()
         self._yaml = YAML(typ="safe", pure=True)
@@ -46,12 +49,16 @@ class Document:
         self._values_left = MOST_VALUES_FROM_ALIASES + len(text)
         try:
             self._root: Node | None = self._yaml.compose(text)
+            self._cell_depth = (2 if isinstance(self._root, SequenceNode) else 3) if as_table else None
             self.data: Any = None if self._root is None else self._plain(self._root, False, 0)
         except MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise self._error(line, f"is not valid YAML: {error.problem}.") from None
-        except (YAMLError, ValueError) as error:
-            raise FileError(self.file, f"is not valid YAML: {error}") from None
+        except (YAMLError, ValueError, TypeError, AssertionError, RecursionError) as error:
+            raise FileError(
+                self.file,
+                f"is not valid YAML: {str(error).splitlines()[0] if str(error) else type(error).__name__}",
+            ) from None
 
     def _error(self, line: int, cause: str) -> PromptregError:
         return PromptregError(f"{self.file}, line {line}: {cause}")
@@ -80,7 +87,7 @@ class Document:
                     else "text that starts with { or [ needs quotes."
                 )
                 raise self._error(key.start_mark.line + 1, cause)
-            item = self._plain(value, key.value in _NAMES, depth + 1)
+            item = self._plain(value, key.value in _NAMES or depth + 1 == self._cell_depth, depth + 1)
             if key.value == "<<" and isinstance(item, dict | list):
                 for parent in item if isinstance(item, list) else [item]:
                     inherited = dict(parent) | inherited

@@ -9,11 +9,12 @@ from pydantic_core import from_json
 _LONE_SURROGATE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str | bytes) -> Any:
     """Raises ValueError with the cause in words."""
     try:
         return from_json(text)
     except ValueError as error:
+        text = text if isinstance(text, str) else text.decode()
         mended = _LONE_SURROGATE.sub(lambda match: "\\ufffd" if match[1] else match[0], text)
         if mended != text:
             return parse_json(mended)

@@ -22,7 +22,7 @@ class UnclearColumns(FileError):
         super().__init__(
             file, f"{cause} Its columns are: {listed(columns, 40)}. Say which is which, for example: {line}"
         )
-        self.columns = columns
+        self.file, self.cause, self.columns, self.suggestion = file, cause, columns, suggestion
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,9 @@ class Layout:
     name: str | None
     columns: dict[str, str]
     joined_inputs: list[str]
+    own_checks: Sequence[
+        tuple[str, str]
+    ] = ()  # (result or score, column), each a check named after its column
 
 
 def parse_mapping(pairs: Iterable[str], fields: Collection[str] = FIELDS) -> list[tuple[str, str]]:
@@ -59,7 +62,12 @@ def lay_out(file: str, columns: Sequence[str], mapping: Mapping) -> list[Layout]
     chosen: dict[str, list[str]] = defaultdict(list)
     for field, column in mapping:
         chosen[field] += [find_column(column, columns)] if column else []
+    mapped = set(chosen)
     sided = _recognise(file, columns, chosen)
+    own_checks = []
+    if len(chosen.get("output") or chosen.get("messages") or ()) == 1:
+        several = [field for field in ("result", "score") if field in mapped and len(chosen[field]) > 1]
+        own_checks = [(field, column) for field in several for column in chosen.pop(field)]
     inputs = chosen.pop("input", [])
     if len(inputs) == 1:
         chosen["input"], inputs = inputs, []
@@ -71,16 +79,18 @@ def lay_out(file: str, columns: Sequence[str], mapping: Mapping) -> list[Layout]
     for field, given in chosen.items():
         if len(given) not in (0, 1, len(runs)) or (len(given) == 1 < len(runs) and field in _EVIDENCE):
             cause = f"it has {len(runs)} runs, but {field} has {len(given)} of {len(runs)} columns ({listed(given)})."
-            raise FileError(
-                file, f'{cause} Map one for each run, in order, or leave it out with --map "{field}=".'
+            raise UnclearColumns(
+                file, f"{cause} Map one for each run, in order, or none.", columns, [(field, "")]
             )
         for index, run in enumerate(runs if given else []):
             run[field] = given[index % len(given)]
+    # A table of one side only, such as new_answer and new_score, is one run.
+    one_side = len({side for _, side in sided}) == 1 and "output" not in runs[0]
     for (field, side), column in sided.items():
-        if len(runs) == 2 or not runs[0].keys() & _EVIDENCE:
+        if len(runs) == 2 or not runs[0].keys() & _EVIDENCE or one_side:
             runs[side if len(runs) == 2 else 0].setdefault(field, column)
     _require_essentials(file, columns, runs[0], bool(inputs))
-    return [Layout(name, run, inputs) for name, run in zip(leading, runs, strict=True)]
+    return [Layout(name, run, inputs, own_checks) for name, run in zip(leading, runs, strict=True)]
 
 
 def _recognise(file: str, columns: Sequence[str], chosen: dict[str, list[str]]) -> dict[tuple[str, int], str]:

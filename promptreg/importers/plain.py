@@ -1,7 +1,7 @@
 """Plain tables, the native JSON Lines among them: a row is a trial, or one check of a trial."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any, cast
 
@@ -9,8 +9,10 @@ from promptreg.errors import FileError
 from promptreg.importers import cells
 from promptreg.importers.headers import meaning
 from promptreg.importers.json_text import json_or_text
-from promptreg.importers.layout import Layout, lay_out
-from promptreg.importers.reading import Importer, Reading, Trials
+from promptreg.importers.layout import Layout, UnclearColumns, lay_out
+from promptreg.importers.native import tidy_fields
+from promptreg.importers.reading import Importer, Reading, Trials, validated
+from promptreg.importers.suggestion import suggest
 from promptreg.importers.tables.formats import open_table
 from promptreg.importers.tables.table import header_key
 from promptreg.importers.trial_fields import NUMBER_FIELDS, READERS, assemble
@@ -21,8 +23,6 @@ from promptreg.phrases import listed
 _COLUMNS_WITHIN = 1000
 _RUN_FIELDS = {"system_prompt": "prompt", "asked_model": "model", "settings": "settings", "tools": "tools"}
 _OF_THE_RUN = frozenset({*_RUN_FIELDS, "date", "commit"})
-# A blank in one of these means something, so it is read too.
-_BLANK_COUNTS = ("output", "result")
 
 Step = tuple[str, str, Callable[[Any], Any]]
 
@@ -37,7 +37,10 @@ class _TableReader:
         self._columns: dict[str, None] = {}
         self._plans: list[tuple[Layout, list[Step]]] = []
         self._drafts: dict[tuple[str | None, str | None], RunDraft] = {}
-        self._varying: set[tuple[RunDraft, str]] = set()
+        self._readers = READERS | dict.fromkeys(NUMBER_FIELDS, self._number) | {"score": self._score}
+        self._is_native = False
+        # A blank in one of these means something, so it is read too.
+        self._blank_counts = ("output", "result", *(() if reading.scoring.pass_at is None else ("score",)))
         self._by_check: dict[tuple[RunDraft, str, int], Trial] = {}
 
     def _is_header(self, name: str) -> bool:
@@ -48,21 +51,40 @@ class _TableReader:
         top = list(islice(rows, _COLUMNS_WITHIN))
         if not top:
             return
-        self._plan({column: None for _, row in top for column in row})
+        try:
+            self._plan({column: None for _, row in top for column in row})
+        except UnclearColumns as unclear:
+            raise self._with_suggestion(unclear, [row for _, row in top[:50]]) from None
         self._require_mapped(("case_id", "input", "output", "messages", "result"))
         for number, row in chain(top, rows):
             if not row.keys() <= self._columns.keys():
                 self._plan(row)
             for layout, steps in self._plans:
-                fields = self._fields(number, row, layout, steps)
+                tidy = tidy_fields(row) if self._is_native else None
+                fields = tidy or self._fields(number, row, layout, steps)
                 one_check = "check" in fields
                 draft, trial = self._trial(number, layout, fields)
+                trial = trial if tidy else validated(self._reading.source, trial)
                 if not one_check:
                     yield draft, trial
                 elif (earlier := self._merge(draft, trial)) is not None:
                     yield draft, earlier
         yield from ((draft, trial) for (draft, _, _), trial in self._by_check.items())
         self._finish()
+
+    def _with_suggestion(self, unclear: UnclearColumns, rows: list[dict[str, Any]]) -> UnclearColumns:
+        suggestion = suggest(rows, self._reading.mapping)
+        try:
+            lay_out(self._file, unclear.columns, suggestion)
+        except FileError:
+            return unclear
+        return UnclearColumns(self._file, unclear.cause, unclear.columns, suggestion)
+
+    def _number(self, value: Any) -> float | None:
+        return cells.number(value, self._mark_for)
+
+    def _score(self, value: Any) -> float | None:
+        return self._reading.scoring.on_scale(self._number(value))
 
     def _rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
         if not self._paths:
@@ -71,25 +93,37 @@ class _TableReader:
 
     def _plan(self, columns: dict[str, Any]) -> None:
         self._columns |= dict.fromkeys(columns)
-        readers = READERS | dict.fromkeys(NUMBER_FIELDS, partial(cells.number, file_mark=self._mark_for))
         layouts = lay_out(self._file, list(self._columns), self._reading.mapping)
         self._plans = [
-            (layout, [(field, column, readers[field]) for field, column in layout.columns.items()])
+            (layout, [(field, column, self._readers[field]) for field, column in layout.columns.items()])
             for layout in layouts
         ]
+        self._is_native = (
+            self._reading.source.is_json
+            and not self._reading.mapping
+            and all(field == column for layout in layouts for field, column in layout.columns.items())
+            and self._columns.keys() == layouts[0].columns.keys()
+        )
 
     def _fields(self, number: int, row: dict[str, Any], layout: Layout, steps: list[Step]) -> dict[str, Any]:
         fields = {}
         for field, column, read in steps:
             value = row.get(column)
-            if value is None and not (field in _BLANK_COUNTS and column in row):
+            if value is None and not (field in self._blank_counts and column in row):
                 continue
             try:
                 value = read(value)
             except ValueError as error:
                 raise FileError(self._file, str(error), row=number, column=column) from None
-            if value is not None or field == "output":
+            if value is not None or field in self._blank_counts:
                 fields[field] = value
+        for field, column in layout.own_checks:
+            try:
+                value = self._readers[field](row.get(column))
+            except ValueError as error:
+                raise FileError(self._file, str(error), row=number, column=column) from None
+            if value is not None or field in self._blank_counts:
+                fields.setdefault("checks", []).append({"name": column, field: value})
         if layout.joined_inputs:
             parts = (cells.text(row.get(column)) for column in layout.joined_inputs)
             if joined := "\n\n".join(part for part in parts if part):
@@ -117,8 +151,7 @@ class _TableReader:
 
     def _describe_run(self, draft: RunDraft, fields: dict[str, Any]) -> None:
         for field, part in _RUN_FIELDS.items():
-            if field in fields and draft.variant.setdefault(part, value := fields.pop(field)) != value:
-                self._varying.add((draft, part))
+            self._reading.describe(draft, part, fields.pop(field, None))
         if when := fields.pop("date", None):
             draft.recorded_at = min(when, draft.recorded_at or when)
         draft.commit = fields.pop("commit", draft.commit)
@@ -149,25 +182,31 @@ class _TableReader:
     def _finish(self) -> None:
         self._require_mapped()
         notes = self._reading.notes
+        notes += self._table.notes
         used = {
             column
             for layout, _ in self._plans
-            for column in (*layout.columns.values(), *layout.joined_inputs)
+            for column in (
+                *layout.columns.values(),
+                *layout.joined_inputs,
+                *(c for _, c in layout.own_checks),
+            )
         }
         used |= {path.partition(".")[0] for path in self._paths}
+        if (
+            self._plans[0][0].columns.keys() & {"score"}
+            and not self._plans[0][0].columns.keys() & {"result", "checks"}
+            and self._reading.scoring.pass_at is None
+        ):
+            notes.append("Scores are compared as numbers. To count passes and failures too, give --pass-at.")
         if unused := [column for column in self._columns if column not in used]:
             notes.append(f"Columns left out: {listed(unused, 12)}. Bring one in with --map FIELD=COLUMN.")
-        for draft, part in self._varying:
-            del draft.variant[part]
-        for part in sorted({part for _, part in self._varying}):
-            notes.append(f"The {part} differs between rows, so it is not recorded for the run.")
 
     @cached_property
     def _decimal_mark(self) -> str | None:
         columns = {column for _, steps in self._plans for field, column, _ in steps if field in NUMBER_FIELDS}
-        return cells.decimal_mark(
-            row.get(column) for _, row in self._table.rows() for column in sorted(columns)
-        )
+        columns |= {column for layout, _ in self._plans for _, column in layout.own_checks}
+        return cells.decimal_mark(row.get(column) for _, row in self._rows() for column in sorted(columns))
 
     def _mark_for(self, digits: str) -> str | None:
         # With nothing else to go by, 1.234 is a decimal, except where semicolons hint at decimal commas.
@@ -195,4 +234,4 @@ def _with_paths(row: dict[str, Any], paths: list[str]) -> dict[str, Any]:
     return row
 
 
-IMPORTER = Importer("table", lambda _: True, lambda reading: _TableReader(reading).trials())
+IMPORTER = Importer("table", lambda _: True, lambda reading: _TableReader(reading).trials(), validates=True)

@@ -1,16 +1,17 @@
-"""promptfoo's JSON and JSON Lines. Each pair of a prompt and a provider is a run."""
+"""promptfoo's JSON, JSON Lines and YAML. Each pair of a prompt and a provider is a run."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from promptreg.errors import FileError
 from promptreg.importers import cells as values
 from promptreg.importers import transcripts
-from promptreg.importers.promptfoo_checks import checks_of, definitions_of
-from promptreg.importers.reading import Importer, Reading, Trials
+from promptreg.importers.cases import describe_by_metadata, id_from, unshared_ids, variables_as_text
+from promptreg.importers.promptfoo_checks import checks_of, definitions_of, rating_of, without_stack
+from promptreg.importers.reading import Importer, Rating, Reading, Trials
 from promptreg.importers.source import Source
-from promptreg.importers.trial_fields import id_from
 from promptreg.model.digests import canonical_json
 from promptreg.model.run import RunDraft
 from promptreg.model.trial import Trial
@@ -20,7 +21,7 @@ Cell = dict[str, Any]
 _PROVIDER_ERROR = 2
 _LONGEST_NAME = 60
 _CONNECTION_SETTING = re.compile(r"^api[A-Z]|^maxRetries$|^basePath$|^tools$")
-_STACK_FRAME = re.compile(r"\n\s+at .*")
+RATER = "promptfoo rater"  # it records no name
 
 
 def _body(document: Any) -> dict[str, Any] | None:
@@ -35,31 +36,56 @@ def _is_cell(value: Any) -> bool:
     return isinstance(value, dict) and {"promptIdx", "testIdx", "success"} <= value.keys()
 
 
+def _document(source: Source) -> Any:
+    if source.is_yaml and source.mentions("success:") and source.mentions("vars:"):
+        from promptreg.importers.documents import Document
+
+        return source.parsed("yaml", lambda: Document(source).data)
+    return source.document
+
+
 def _recognises(source: Source) -> bool:
-    if source.is_json_lines:
-        return _is_cell(next(source.json_lines())[1])
-    return _body(source.document) is not None or _is_cell(source.document)
+    return _body(_document(source)) is not None or _is_cell(source.first_object)
 
 
 def _read(reading: Reading) -> Trials:
     source = reading.source
-    body = _body(source.document) or {}
+    body = _body(_document(source)) or {}
     numbered = list(enumerate(body["results"], 1) if body else source.json_lines())
     for number, cell in numbered:
         if not isinstance(cell, dict) or "success" not in cell:
             raise FileError(source.name, "is not one of promptfoo's results.", row=number)
     numbered.sort(key=lambda entry: (entry[1].get("promptIdx", 0), entry[1].get("testIdx", 0)))
     cells = [cell for _, cell in numbered]
-    drafts = _drafts(cells, body, (source.document or {}).get("config") or {})
+    drafts = _drafts(cells, body, (_document(source) or {}).get("config") or {})
     attempts: Counter[tuple[RunDraft, str]] = Counter()
-    for (number, cell), case_id in zip(numbered, _case_ids(cells), strict=True):
+    definitions = [definitions_of(cell) for cell in cells]
+    only_verdicts = body.get("version") == 1 and not any("gradingResult" in cell for cell in cells)
+    for (number, cell), checks, case_id in zip(
+        numbered, definitions, _case_ids(cells, definitions), strict=True
+    ):
         draft = drafts[_column(cell)]
         attempts[draft, case_id] += 1
         trial: Trial = {"case_id": case_id, "trial": attempts[draft, case_id], "source_row": number}
-        _describe_case(trial, cell)
-        _describe_reply(trial, cell)
+        _describe_case(trial, cell, checks)
+        _describe_reply(trial, _with_grading(cell) if only_verdicts else cell)
+        if rating := rating_of(cell):
+            rater = reading.scoring.rater or RATER
+            reading.ratings.append(
+                Rating(draft, case_id, trial["trial"], rater, rating[0], comment=rating[1])
+            )
         yield draft, trial
     reading.notes += _notes(cells)
+    if only_verdicts:
+        reading.note("Version 1 does not record assertions, so each reply's result is taken at its word.")
+
+
+def _with_grading(cell: Cell) -> Cell:
+    """Version 1 has only `success`, and `error` for both a failure and a provider's error."""
+    if (cell.get("response") or {}).get("output") is None:
+        return cell
+    result = {"pass": cell["success"], "score": int(cell["success"]), "reason": cell.get("error")}
+    return cell | {"gradingResult": {"componentResults": [result]}}
 
 
 def _provider(cell: Cell) -> dict[str, Any]:
@@ -67,7 +93,9 @@ def _provider(cell: Cell) -> dict[str, Any]:
     return provider if isinstance(provider, dict) else {"id": provider}
 
 
-def _label(prompt: dict[str, Any]) -> str:
+def _label(prompt: dict[str, Any] | str) -> str:
+    if isinstance(prompt, str):
+        return prompt
     return str(prompt.get("label") or prompt.get("display") or prompt.get("raw") or "")
 
 
@@ -75,24 +103,44 @@ def _column(cell: Cell) -> Any:
     return cell["promptIdx"] if "promptIdx" in cell else (_label(cell["prompt"]), _provider(cell).get("id"))
 
 
+def run_names(columns: Sequence[tuple[str, str | None]]) -> list[str]:
+    """From each column's prompt label and provider. A label that is the prompt's whole text gives way to a number."""
+    seen: Counter[tuple[str, str | None]] = Counter()
+    prompts = []
+    for label, provider in columns:
+        # Functions in one file share its text as their label.
+        seen[label, provider] += 1
+        prompts.append((label, seen[label, provider]))
+    names = []
+    for (label, provider), prompt in zip(columns, prompts, strict=True):
+        is_name = 0 < len(label) <= _LONGEST_NAME and not re.search(r"\n|\{\{", label)
+        name = label if is_name else f"prompt {list(dict.fromkeys(prompts)).index(prompt) + 1}"
+        names.append(f"{name} ({provider})" if provider and prompts.count(prompt) > 1 else name)
+    return names
+
+
 def _drafts(cells: list[Cell], body: dict[str, Any], config: dict[str, Any]) -> dict[Any, RunDraft]:
-    prompts = body.get("prompts") or body.get("table", {}).get("head", {}).get("prompts") or []
-    templates = {_label(prompt): prompt.get("raw") for prompt in prompts if isinstance(prompt, dict)}
+    table = body["table"] if isinstance(body.get("table"), dict) else {}
+    prompts = [
+        p for p in body.get("prompts") or table.get("head", {}).get("prompts") or [] if isinstance(p, dict)
+    ]
+    templates = {_label(prompt): prompt.get("raw") for prompt in prompts}
     columns: dict[Any, Cell] = {}
     for cell in cells:
         columns.setdefault(_column(cell), cell)
     labels = [_label(cell["prompt"]) for cell in columns.values()]
+    providers = [_provider(cell) for cell in columns.values()]
+    names = run_names(
+        [(label, p.get("label") or p.get("id")) for label, p in zip(labels, providers, strict=True)]
+    )
     drafts = {}
-    for (column, cell), label in zip(columns.items(), labels, strict=True):
-        provider = _provider(cell)
-        is_name = 0 < len(label) <= _LONGEST_NAME and not re.search(r"\n|\{\{", label)
-        name = label if is_name else f"prompt {list(dict.fromkeys(labels)).index(label) + 1}"
-        if labels.count(label) > 1:
-            name += f" ({provider.get('label') or provider.get('id')})"
+    for column, label, provider, name in zip(columns, labels, providers, names, strict=True):
         settings = _settings(provider, config)
         listed_here = isinstance(column, int) and column < len(prompts)
         variant = {
-            "prompt": prompts[column].get("raw") if listed_here else templates.get(label),
+            "prompt": prompts[column].get("raw")
+            if listed_here
+            else templates.get(label, label if "{{" in label else None),
             "model": provider.get("id"),
             "settings": settings and {k: v for k, v in settings.items() if not _CONNECTION_SETTING.search(k)},
             "tools": (settings or {}).get("tools"),
@@ -118,48 +166,25 @@ def _variables(cell: Cell) -> dict[str, Any]:
     return {name: value for name, value in sorted(given.items()) if not name.startswith("_")}
 
 
-def _case_ids(cells: list[Cell]) -> list[str]:
+def _case_ids(cells: list[Cell], definitions: list[Any]) -> list[str]:
     """promptfoo has no case id. Each case takes the first of these names that no other case shares."""
     choices = []
-    for cell in cells:
+    for cell, checks in zip(cells, definitions, strict=True):
         test = cell.get("testCase") or {}
         given = values.name((test.get("metadata") or {}).get("case_id"))
         described = values.name(test.get("description"))
         variables = canonical_json(_variables(cell))
-        whole = id_from(canonical_json([given, described, variables, definitions_of(cell)]))
+        whole = id_from(canonical_json([given, described, variables, checks]))
         choices.append([given, described, id_from(variables), whole])
-    holders = defaultdict(set)
-    for names in choices:
-        for name in names:
-            holders[name].add(names[-1])
-    return [next(name for name in names if name and len(holders[name]) == 1) for names in choices]
+    return unshared_ids(choices)
 
 
-def _describe_case(trial: Trial, cell: Cell) -> None:
-    variables = {name: transcripts.as_text(value) for name, value in _variables(cell).items()}
-    if len(variables) == 1:
-        (trial["input"],) = variables.values()
-    elif variables:
-        trial["input"] = "\n\n".join(f"{name}: {value}" for name, value in variables.items())
-    if not (test := cell.get("testCase")):
-        return
-    trial["declared"] = {"checks": definitions_of(cell)}
-    if description := values.name(test.get("description")):
-        trial["description"] = description
-    metadata = dict(test.get("metadata") or {})
-    if set_name := values.name(metadata.pop("set", None)):
-        trial["set"] = set_name
-    if kind := values.name(metadata.pop("type", None)):
-        trial["type"] = kind
-    if type(metadata.get("priority")) is int:
-        trial["priority"] = metadata.pop("priority")
-    tags = (values.tags(metadata.pop("tags", None)) or []) + [
-        f"{key}:{value}"
-        for key, value in metadata.items()
-        if key != "case_id" and isinstance(value, str) and len(value) <= _LONGEST_NAME
-    ]
-    if tags:
-        trial["tags"] = sorted(tags)
+def _describe_case(trial: Trial, cell: Cell, checks: list[Any]) -> None:
+    trial["input"] = variables_as_text(_variables(cell))
+    if test := cell.get("testCase"):
+        trial["declared"] = {"checks": checks}
+        trial["description"] = values.name(test.get("description")) or ""
+        describe_by_metadata(trial, test.get("metadata"))
 
 
 def _describe_reply(trial: Trial, cell: Cell) -> None:
@@ -171,7 +196,7 @@ def _describe_reply(trial: Trial, cell: Cell) -> None:
         cell.get("error") and not cell.get("gradingResult")
     )
     if errored or response.get("error"):
-        trial["error"] = _STACK_FRAME.sub("", str(cell.get("error") or response.get("error") or "error"))
+        trial["error"] = without_stack(str(cell.get("error") or response.get("error") or "error"))
     if finish_reason := response.get("finishReason"):
         trial["finish_reason"] = finish_reason
     if cell.get("latencyMs") is not None and not response.get("cached") and "error" not in trial:
@@ -185,7 +210,7 @@ def _describe_reply(trial: Trial, cell: Cell) -> None:
 
 def _notes(cells: list[Cell]) -> list[str]:
     passes = sum(bool(cell["success"]) for cell in cells)
-    errors = sum(cell.get("failureReason") == _PROVIDER_ERROR for cell in cells)
+    errors = sum(cell.get("failureReason") == _PROVIDER_ERROR and not cell["success"] for cell in cells)
     notes = [
         f"promptfoo counts {passes:,} pass, {len(cells) - passes - errors:,} fail, {plural(errors, 'error')}. "
         "Here a reply that is empty, cut off or has no assertion, or whose judge failed, is incomplete, and a "

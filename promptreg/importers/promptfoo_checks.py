@@ -1,5 +1,6 @@
 """A promptfoo result's checks, rebuilt from its assertions because `success` hides too much."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,27 @@ _MEASURES = (
     *("llm-rubric", "g-eval", "factuality", "model-graded", "answer-relevance", "context-", "similar"),
     *("classifier", "rouge", "bleu", "gleu", "meteor", "perplexity", "pi"),
 )
+
+
+_STACK_FRAME = re.compile(r"\n\s+at .*")
+# promptfoo records these as failures, though the assertion decided nothing.
+_CRASHED = ("Custom function threw error", "Python code execution failed", "Ruby code execution failed")
+
+
+def without_stack(message: str) -> str:
+    """A stack trace holds the paths of somebody's machine."""
+    return _STACK_FRAME.sub("", message)
+
+
+def rating_of(cell: Json) -> tuple[str, str | None] | None:
+    """A person's thumb, with the latest comment."""
+    grading = cell.get("gradingResult") or {}
+    for component in reversed(grading.get("componentResults") or ()):
+        if component and _type(component) == "human":
+            return "pass" if component["pass"] else "fail", grading.get("comment") or component.get(
+                "comment"
+            ) or None
+    return None
 
 
 def definitions_of(cell: Json) -> list[Json]:
@@ -59,8 +81,12 @@ def checks_of(cell: Json) -> list[CheckResult]:
     checks = [_check(assertion, component, test) for assertion, component in graded]
     if checks and test.get("threshold"):
         checks = _by_threshold(checks, graded, test["threshold"])
-    elif not checks and grading.get("pass") is False and not grading.get("componentResults"):
-        checks = [{"name": "assertion", "result": "fail", "reason": grading.get("reason")}]
+    elif not checks and not grading.get("componentResults"):
+        # The oldest files keep only the result of all the assertions together.
+        if grading.get("pass") is False:
+            checks = [{"name": "assertion", "result": "fail", "reason": grading.get("reason")}]
+        elif grading.get("pass") and grading.get("reason") == "All assertions passed" and not test:
+            checks = [{"name": "assertion", "result": "pass"}]
     return number_repeats(checks)
 
 
@@ -69,10 +95,12 @@ def _check(assertion: Json, component: Json | None, test: Json) -> CheckResult:
     name = str(assertion.get("metric") or kind)
     if component is None:
         return {"name": name, "result": "incomplete", "reason": "The assertion was not run."}
-    reason = component.get("reason")
+    reason = without_stack(component.get("reason") or "")
     check: CheckResult = {"name": name, "reason": None if reason == "Assertion passed" else reason}
     parts = [component, *(component.get("componentResults") or ())]
-    if not component.get("pass") and any((part.get("metadata") or {}).get("graderError") for part in parts):
+    if not component.get("pass") and (
+        reason.startswith(_CRASHED) or any((part.get("metadata") or {}).get("graderError") for part in parts)
+    ):
         check["result"] = "incomplete"
         return check
     check["result"] = "pass" if component.get("pass") else "fail"

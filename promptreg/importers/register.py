@@ -1,20 +1,20 @@
 """promptreg's own register. Exported unmasked, it gives back the run with the same revision."""
 
 import json
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any, cast
 
 from promptreg.errors import FileError
 from promptreg.importers import cells
 from promptreg.importers.reading import Importer, Reading, Trials
 from promptreg.importers.source import Source
-from promptreg.importers.tables.formats import open_table
+from promptreg.importers.tables.formats import first_row, open_table
 from promptreg.importers.tables.table import Table, unguarded
 from promptreg.model.run import RunDraft
 from promptreg.model.trial import CheckResult, Trial
 
 _MARKS = {"case_id", "run_revision", "output_state", "recorded_result"}
-_READERS = {
+_READERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("case_id", "description", "input", "expected", "context", "set", "type"), cells.text),
     **dict.fromkeys(("error", "finish_reason", "currency", "cost_basis"), cells.text),
     **dict.fromkeys(("trial", "priority", "input_tokens", "output_tokens"), cells.whole_number),
@@ -28,11 +28,7 @@ def _table(source: Source) -> Table:
 
 
 def _recognises(source: Source) -> bool:
-    if not source.is_binary and b"recorded_result" not in source.head:
-        return False
-    with suppress(FileError):
-        return next(_table(source).rows(), (0, {}))[1].keys() >= _MARKS
-    return False
+    return source.mentions("run_revision") and first_row(source, _MARKS.__contains__).keys() >= _MARKS
 
 
 def _read(reading: Reading) -> Trials:

@@ -1,21 +1,28 @@
 """A file to import, wherever its bytes are."""
 
+import gzip
 import hashlib
 import io
-from collections.abc import Iterator
+import re
+import zlib
+from collections.abc import Callable, Generator, Hashable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar, cast
 
 import chardet
 
 from promptreg.errors import FileError
+from promptreg.importers import limits
 from promptreg.importers.json_text import parse_json
 
+Value = TypeVar("Value")
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
-_SAMPLE_BYTES = 4_000_000
-MOST_BYTES = 8 * 10**9
+_CHUNK = 4_000_000
+_BEYOND_ASCII = re.compile(rb"[\0\x80-\xff]")
+_YAML_START = re.compile(r"(---\s*(#.*)?|- +\{?[^\s,;]+: .*|[^\s,;]+:)")
 
 
 class Source:
@@ -25,10 +32,22 @@ class Source:
         """With `content`, as from an upload, the path is only the file's name."""
         self.path = Path(path)
         self.name = str(path)
+        unpacked_name = Path(re.sub(r"(?i)(?<=.)\.gz$", "", self.path.name))
+        self.stem, self.suffix = unpacked_name.stem, unpacked_name.suffix.lower()
         self._encoding = encoding
         self._content = content
+        self._parsed: dict[Hashable, Any] = {}
 
-    def binary(self) -> io.BufferedReader | io.BytesIO:
+    def parsed(self, key: Hashable, parse: Callable[[], Value]) -> Value:
+        """Several importers look at a file before one reads it, and they share one parsing."""
+        if key not in self._parsed:
+            self._parsed[key] = parse()
+        return cast(Value, self._parsed[key])
+
+    def release(self) -> None:
+        self._parsed.clear()
+
+    def _stored(self) -> IO[bytes]:
         if self._content is not None:
             return io.BytesIO(self._content)
         try:
@@ -36,24 +55,66 @@ class Source:
         except OSError as error:
             raise FileError(self.name, f"cannot be opened: {error.strerror}.") from error
 
-    def too_large(self, how: str, limit: int = MOST_BYTES) -> FileError:
-        return FileError(
-            self.name, f"is over {limit / 10**6:,.0f} MB {how}, which is past the limit. Split it."
-        )
+    @cached_property
+    def _is_gzip(self) -> bool:
+        with self._stored() as file:
+            if not file.seekable():
+                # A pipe can be read only once.
+                self._content = file.read()
+                return self._content.startswith(b"\x1f\x8b")
+            return file.read(2) == b"\x1f\x8b"
+
+    @cached_property
+    def size(self) -> int:
+        """Unpacked. A damaged or oversized file is refused here, before any of it is kept in memory."""
+        is_gzip = self._is_gzip
+        with self._stored() as file:
+            size = self._unpacked_size(file) if is_gzip else file.seek(0, io.SEEK_END)
+        limits.require_size(self.name, size, limits.MOST_BYTES, "in size")
+        return size
+
+    def _unpacked_size(self, file: IO[bytes]) -> int:
+        size = 0
+        try:
+            with gzip.open(file) as unpacked:
+                while chunk := unpacked.read(_CHUNK):
+                    size += len(chunk)
+                    limits.require_expansion(self.name, file.tell(), size)
+        except (EOFError, OSError, zlib.error) as error:
+            raise FileError(self.name, f"is a gzip file that is cut off or damaged ({error}).") from None
+        return size
+
+    @contextmanager
+    def _stream(self) -> Iterator[IO[bytes]]:
+        with self._stored() if self.size else io.BytesIO() as file:
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb")) if self._is_gzip else file
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        """The unpacked bytes, in which a reader can seek freely."""
+        if self._is_gzip:
+            limits.require_size(self.name, self.size, limits.MOST_BYTES_READ_WHOLE, "unpacked")
+        with self._stream() as file:
+            yield io.BytesIO(file.read()) if self._is_gzip else file
 
     @cached_property
     def digest(self) -> str:
-        with self.binary() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        """Of the file as it is stored."""
+        with self._stored() as file:
+            return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
 
     @cached_property
     def head(self) -> bytes:
-        with self.binary() as file:
-            return file.read(_SAMPLE_BYTES)
+        with self._stream() as file:
+            return file.read(_CHUNK)
+
+    @property
+    def is_zip(self) -> bool:
+        return self.head.startswith(b"PK\x03\x04")
 
     @property
     def is_workbook(self) -> bool:
-        return self.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+        return self.is_zip or self.head.startswith(b"\xd0\xcf\x11\xe0")
 
     @property
     def is_parquet(self) -> bool:
@@ -65,12 +126,12 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        encoding = (
-            self._encoding
-            or chardet.detect(
-                self.head, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
-            )["encoding"]
-        )
+        if self._encoding:
+            return self._encoding
+        # ASCII says nothing about the encoding, and a long stretch of it drowns out what follows.
+        telling = _BEYOND_ASCII.search(self.head)
+        sample = self.head[max(0, telling.start() // 2 * 2 - 2000) :] if telling else b""
+        encoding = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
         if encoding is None:
             raise FileError(self.name, "is not a text file. If it is one, name its encoding with --encoding.")
         return encoding
@@ -78,29 +139,45 @@ class Source:
     @contextmanager
     def text(self, *, keep_line_endings: bool = False) -> Iterator[IO[str]]:
         """Any line ending reads as a line feed, inside cells too, so that it cannot make a case look edited."""
-        try:
-            file = io.TextIOWrapper(
-                self.binary(), encoding=self.encoding, newline="" if keep_line_endings else None
-            )
-        except LookupError:
-            raise FileError(
-                self.name, f'"{self.encoding}" is no known encoding. Try utf-8, gbk or big5.'
-            ) from None
-        try:
-            with file:
-                if file.read(1) != "\ufeff":
-                    file.seek(0)
-                yield file
-        except UnicodeError as error:
-            cause = f"is not valid {self.encoding} throughout. It may be cut off; if not, name its encoding with --encoding."
-            raise FileError(self.name, cause) from error
+        with self._stream() as stream:
+            try:
+                file = io.TextIOWrapper(stream, self.encoding, newline="" if keep_line_endings else None)
+            except LookupError:
+                cause = f'"{self.encoding}" is no known encoding. Try utf-8, gbk or big5.'
+                raise FileError(self.name, cause) from None
+            try:
+                with file:
+                    if file.read(1) != "\ufeff":
+                        file.seek(0)
+                    yield file
+            except UnicodeError as error:
+                cause = f"is not valid {self.encoding} throughout. It may be cut off; if not, name its encoding with --encoding."
+                raise FileError(self.name, cause) from error
+
+    def lines(self, *, keep_line_endings: bool = False) -> Generator[str]:
+        most = limits.MOST_LINE_CHARACTERS
+        with self.text(keep_line_endings=keep_line_endings) as file:
+            for line in iter(partial(file.readline, most + 1), ""):
+                if len(line) > most:
+                    raise FileError(
+                        self.name, f"has a line of over {most:,} characters, which is past the limit."
+                    )
+                yield line
 
     @cached_property
     def first_lines(self) -> list[str]:
-        """Its first two lines that are not blank."""
+        """Its first two lines that are not blank, less the middle of a very long one."""
         with self.text() as file:
-            lines = (line.strip() for line in file if not line.isspace())
-            return [line for line in (next(lines, ""), next(lines, "")) if line]
+            return list(islice(filter(None, _shortened_lines(file)), 2))
+
+    def mentions(self, word: str) -> bool:
+        """Whether the word is near the file's start. A binary file might hold any."""
+        return self.is_binary or word in self.opening
+
+    @cached_property
+    def opening(self) -> str:
+        with self.text() as file:
+            return file.read(_CHUNK // 4)
 
     @cached_property
     def is_json(self) -> bool:
@@ -109,11 +186,10 @@ class Source:
         if not self.first_lines:
             raise FileError(self.name, "is empty.")
         start = self.first_lines[0][:1000].replace(" ", "").replace("\t", "")
-        suffix = self.path.suffix.lower()
         return (
             start in ("{", "[", "[]", "{}")
             or start.startswith(('{"', "[{"))
-            or (start[0] in "{[" and suffix in (".json", ".jsonl", ".ndjson"))
+            or (start[0] in "{[" and self.suffix in (".json", ".jsonl", ".ndjson"))
         )
 
     @cached_property
@@ -124,10 +200,21 @@ class Source:
         return first.startswith("{") and second.startswith("{") and not first.endswith(("[", ",", ":"))
 
     @cached_property
+    def is_yaml(self) -> bool:
+        if self.is_binary or self.is_json:
+            return False
+        is_named_otherwise = self.suffix in (".csv", ".tsv")
+        return self.suffix in (".yaml", ".yml") or (
+            not is_named_otherwise and bool(_YAML_START.fullmatch(self.first_lines[0]))
+        )
+
+    @property
     def document(self) -> Any:
         """The file as one JSON value, or None when it is not that."""
-        if not self.is_json or self.is_json_lines:
-            return None
+        return self.parsed("json", self._parse_document) if self.is_json and not self.is_json_lines else None
+
+    def _parse_document(self) -> Any:
+        limits.require_size(self.name, self.size, limits.MOST_BYTES_READ_WHOLE, "as one JSON value")
         with self.text() as file:
             text = file.read()
         try:
@@ -135,14 +222,30 @@ class Source:
         except ValueError as error:
             raise FileError(self.name, str(error)) from None
 
+    @property
+    def first_object(self) -> dict[str, Any]:
+        """The JSON object that the file is, or that its first line is. Empty where there is none."""
+        value = next(self.json_lines())[1] if self.is_json_lines else self.document
+        return value if isinstance(value, dict) else {}
+
     def json_lines(self) -> Iterator[tuple[int, Any]]:
-        with self.text() as file:
-            for number, line in enumerate(file, 1):
-                if line.isspace():
-                    continue
-                try:
-                    value = parse_json(line.rstrip("\n"))
-                except ValueError as error:
-                    cause = str(error).replace("line 1 column", "character")
-                    raise FileError(self.name, cause, row=number) from None
-                yield number, value
+        if not self.is_json_lines:
+            yield 1, self.document
+            return
+        for number, line in enumerate(self.lines(), 1):
+            if line.isspace():
+                continue
+            try:
+                value = parse_json(line.rstrip("\n"))
+            except ValueError as error:
+                cause = str(error).replace("line 1 column", "character")
+                raise FileError(self.name, cause, row=number) from None
+            yield number, value
+
+
+def _shortened_lines(file: IO[str]) -> Iterator[str]:
+    while start := file.readline(_CHUNK):
+        end = ""
+        while not (end or start).endswith("\n") and (more := file.readline(_CHUNK)):
+            end = end[-100:] + more[-100:]
+        yield (start + end).strip()

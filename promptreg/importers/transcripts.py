@@ -26,7 +26,9 @@ def tool_call(call: Any) -> ToolCall:
     name = function if isinstance(function, str) else inner.get("name")
     if not isinstance(name, str):
         raise ValueError(f'a tool call has no "name": {as_text(call)[:60]}.')
-    arguments = next((inner[key] for key in ("arguments", "input", "args", "parameters") if key in inner), {})
+    arguments: Any = next(
+        (inner[key] for key in ("arguments", "input", "args", "parameters") if key in inner), {}
+    )
     return {"name": name, "arguments": json_or_text(arguments) if isinstance(arguments, str) else arguments}
 
 
@@ -95,7 +97,7 @@ def set_reply(trial: Trial, reply: Any) -> None:
     if (
         isinstance(reply, dict)
         and reply.get("role") == "assistant"
-        and reply.keys() & {"content", "tool_calls"}
+        and reply.keys() & {"content", "tool_calls", "refusal"}
     ):
         message = _messages(reply)[-1]
         trial["output"] = message["content"]
@@ -112,3 +114,13 @@ def fill_from_transcript(trial: Trial) -> None:
         trial["output"] = next((m["content"] for m in replies[::-1] if m["content"]), "" if replies else None)
     if calls := [call for message in replies for call in message.get("tool_calls", ())]:
         trial.setdefault("tool_calls", calls)
+
+
+def set_any_output(trial: Trial, output: Any) -> None:
+    """Records what a traced function returned, which for an agent is its whole conversation."""
+    turns = as_conversation(output.get("messages") if isinstance(output, dict) else output)
+    if turns and turns[-1]["role"] != "user":
+        trial["messages"] = turns
+        fill_from_transcript(trial)
+    else:
+        set_reply(trial, output)

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from promptreg.importers import cells, transcripts
+from promptreg.importers.cases import id_from, turns_as_text
 from promptreg.importers.headers import FIELDS
 from promptreg.importers.json_text import json_or_text
 from promptreg.importers.reading import number_repeats
 from promptreg.importers.tables.table import header_key
-from promptreg.model.digests import canonical_json, digest_text
+from promptreg.model.digests import canonical_json
 from promptreg.model.trial import SYSTEM_ROLES, CheckResult, Message, ToolCall, Trial
 
 NUMBER_FIELDS = ("score", "latency_ms", "cost")
@@ -16,10 +17,6 @@ _DECLARED = frozenset({"variables", "documents", "tenant", "role", "fixtures"})
 _ONE_CHECK = frozenset({"check", "result", "score", "hard", "reason"})
 _CHECK_KEYS = frozenset({"name", "result", "hard", "reason", "score", "judge"})
 _CHECK_SYNONYMS = {"pass": "result", "passed": "result", "check": "name"}
-
-
-def id_from(text: str) -> str:
-    return digest_text(text)[:12]
 
 
 def _input(value: Any) -> str | list[Message] | None:
@@ -99,9 +96,7 @@ def assemble(fields: dict[str, Any]) -> None:
     trial = cast(Trial, fields)
     if type(fields.get("input")) is list:
         # The system prompt is the variant's. Left in the input, a new prompt would make every case "edited".
-        turns = _lift_system_prompt(fields, fields["input"])
-        only_a_question = len(turns) == 1 and turns[0]["role"] == "user"
-        trial["input"] = turns[0]["content"] if only_a_question else canonical_json(turns)
+        trial["input"] = turns_as_text(_lift_system_prompt(fields, fields["input"]))
     if isinstance(fields.get("output"), list | dict):
         transcripts.set_reply(trial, fields["output"])
     if "messages" in fields:
@@ -129,8 +124,8 @@ def _lift_system_prompt(fields: dict[str, Any], turns: list[Message]) -> list[Me
 def _short_checks(short: dict[str, Any]) -> list[CheckResult]:
     if "check" in short:
         return [cast(CheckResult, {"name": short.pop("check"), **short})]
-    score = short.pop("score", None)
+    has_score, score = "score" in short, short.pop("score", None)
     checks = [cast(CheckResult, {"name": "result", **short})] if "result" in short else []
-    if score is not None:
+    if has_score:
         checks.append({"name": "score", "score": score, "reason": None if checks else short.get("reason")})
     return checks

@@ -116,6 +116,9 @@ class Listing(Record):
     source_format: str | None = None
     score_scales: dict[str, tuple[float, float]] = Field(default={})  # as "import --scale" gave them
 
+    def score_span(self, name: str) -> float | None:
+        return scale[1] - scale[0] if (scale := self.score_scales.get(name)) else None
+
 
 @dataclass(frozen=True)
 class Run:

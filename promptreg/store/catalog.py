@@ -1,19 +1,50 @@
 """Which runs the workspace lists, and finding one by what a person types."""
 
 import re
+from typing import Any
 
-from promptreg.errors import PromptregError
+from pydantic_core import to_jsonable_python
+
+from promptreg.errors import DamagedRun, PromptregError
 from promptreg.model.digests import short
 from promptreg.model.run import Listing, Run
 from promptreg.phrases import listed
 from promptreg.store.ledger import Event
 from promptreg.store.workspace import Workspace
 
-_LISTED = "run_listed"
+_LISTED, _CHANGED = "run_listed", "run_changed"
 
 
 def listing_event(listing: Listing) -> Event:
     return Event.of(_LISTED, listing.revision, listing, key=[listing.suite, listing.name, listing.revision])
+
+
+def _bodies(workspace: Workspace, listing_id: str | None = None) -> dict[str, dict[str, Any]]:
+    """Each listing with its later changes, of which the last to name a field wins."""
+    bodies = {event.id: event.body for event in workspace.ledger.events(_LISTED)}
+    for event in workspace.ledger.events(_CHANGED, listing_id):
+        if event.subject in bodies:
+            bodies[event.subject] |= event.body
+    return bodies
+
+
+def list_run(workspace: Workspace, listing: Listing) -> str:
+    """Returns the listing's id. A run that was deleted comes back as it is listed now."""
+    event = listing_event(listing)
+    with workspace.ledger.transaction():
+        if not workspace.ledger.append([event]) and _bodies(workspace, event.id)[event.id].get("deleted"):
+            change_run(workspace, event.id, **listing.model_dump(), deleted=False)
+    return event.id
+
+
+def change_run(workspace: Workspace, listing_id: str, **fields: Any) -> None:
+    """Sets fields of a listing, or `deleted`. Its id stays the same."""
+    with workspace.ledger.transaction():
+        current = _bodies(workspace, listing_id)[listing_id] if fields else {}
+        if changed := {
+            name: new for name, new in to_jsonable_python(fields).items() if current.get(name) != new
+        }:
+            workspace.ledger.append([Event.of(_CHANGED, listing_id, changed)])
 
 
 class Catalog:
@@ -21,8 +52,11 @@ class Catalog:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self.damaged: dict[str, str] = {}
         listings = [
-            (event.id, Listing.model_validate(event.body)) for event in workspace.ledger.events(_LISTED)
+            (id_, Listing.model_validate(body))
+            for id_, body in _bodies(workspace).items()
+            if not body.pop("deleted", False)
         ]
         self.listings = dict(sorted(listings, key=lambda entry: entry[1].recorded_at)[::-1])
 
@@ -31,8 +65,14 @@ class Catalog:
         return Run(listing_id, listing, self._workspace.manifest(listing.revision))
 
     def runs(self, suite: str | None = None) -> list[Run]:
-        """Newest first."""
-        return [self.run(id_) for id_, listing in self.listings.items() if suite in (None, listing.suite)]
+        """Newest first. A run whose manifest cannot be read is left out, and named in `damaged`."""
+        runs = []
+        for id_, listing in self.listings.items():
+            try:
+                runs += [self.run(id_)] if suite in (None, listing.suite) else []
+            except DamagedRun as error:
+                self.damaged[id_] = f"{listing.suite}/{listing.name}: {error}"
+        return runs
 
     def current(self) -> dict[str, Listing]:
         """Those that a person would pick from: no re-runs, and nothing archived."""

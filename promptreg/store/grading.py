@@ -11,6 +11,14 @@ from promptreg.store.workspace import RunTables
 # Cases are graded in batches of about this many check results, which keeps memory level.
 _BATCH = 400_000
 
+# In the file's order, so that a batch reads only its own stretch of the file.
+_BATCHES = """
+CREATE OR REPLACE TABLE batches AS
+SELECT case_id, min(row) AS first, max(row) AS last,
+    (sum(count(*)) OVER (ORDER BY min(row) ROWS UNBOUNDED PRECEDING) - 1)::BIGINT // $trials_each AS batch
+FROM {trials} GROUP BY case_id;
+"""
+
 _TRIALS = """
 CREATE OR REPLACE TABLE attempts AS
 SELECT row, case_id, trial, "set", type, priority, tags, definition, preview, output_digest, output_length,
@@ -25,7 +33,7 @@ SELECT row, case_id, trial, "set", type, priority, tags, definition, preview, ou
     END AS problem,
     list_transform(checks, lambda c: {{'name': c.name, 'result': c.result, 'hard': c.hard, 'score': c.score}})
         AS checks
-FROM {trials} WHERE hash(case_id) % $batches = $batch;
+FROM {trials} SEMI JOIN (FROM batches WHERE batch = $batch) USING (case_id) WHERE row BETWEEN $first AND $last;
 """
 
 _CHECKS = """
@@ -94,15 +102,26 @@ _KEPT = {
 
 
 def grade(
-    db: Database, tables: RunTables, *, size: int, has_outputs: bool, scores_only: Collection[str]
+    db: Database,
+    tables: RunTables,
+    *,
+    checks_per_trial: float,
+    has_outputs: bool,
+    scores_only: Collection[str],
 ) -> None:
-    """Writes a run's result tables beside its trials. `size` is the number of trials and check results."""
-    batches = size // _BATCH + 1
-    for batch in range(batches):
-        db.run(_TRIALS.format(trials=tables.trials), has_outputs=has_outputs, batches=batches, batch=batch)
+    """Writes a run's result tables beside its trials."""
+    db.run(_BATCHES.format(trials=tables.trials), trials_each=int(_BATCH / (checks_per_trial + 1)) + 1)
+    for batch, first, last in db.rows(
+        "SELECT batch, min(first), max(last) FROM batches GROUP BY 1 ORDER BY 1"
+    ):
+        db.run(
+            _TRIALS.format(trials=tables.trials), has_outputs=has_outputs, batch=batch, first=first, last=last
+        )
         db.run(_CHECKS, scores_only=as_texts(scores_only))
         db.run(_CHECK_LISTS + _OUTCOMES + _CASES)
         for table, columns in _KEPT.items():
             (tables.folder / table).mkdir(exist_ok=True)
             target = literal(str(tables.folder / table / f"{batch}.parquet"))
             db.run(f"COPY (SELECT {columns} FROM {table}) TO {target} (FORMAT parquet)")
+    for table in ("batches", "attempts", "check_lists", *_KEPT):
+        db.run(f"DROP TABLE IF EXISTS {table}")

@@ -62,8 +62,9 @@ PREVIEW_LENGTH = 140
 def to_row(trial: Trial, number: int) -> dict[str, Any]:
     """Turns the trial itself into the row: copying a million of them is measurable."""
     row = cast(dict[str, Any], trial)
-    for blank in [name for name, value in row.items() if not value and value != 0 and name != "output"]:
-        del row[blank]  # a blank and an absent field are the same thing, and must digest alike
+    if not all(row.values()):
+        for blank in [name for name, value in row.items() if not value and value != 0 and name != "output"]:
+            del row[blank]  # a blank and an absent field are the same thing, and must digest alike
     row["row"] = number
     row.setdefault("trial", 1)
     if "cost" in row:
@@ -74,6 +75,7 @@ def to_row(trial: Trial, number: int) -> dict[str, Any]:
     for column in ("declared", "tool_calls", "messages"):
         if column in row:
             row[column] = json.dumps(row[column], ensure_ascii=False)
+    # Tuples, which Arrow takes in faster than dictionaries.
     checks = [
         (
             c["name"],
@@ -85,10 +87,24 @@ def to_row(trial: Trial, number: int) -> dict[str, Any]:
         )
         for c in row.get("checks", ())
     ]
-    checks.sort()  # names are distinct, so nothing after them is compared
+    row["check_tuples"] = checks or None
     transcript = digest_text(row["messages"]) if "messages" in row else None
-    row["digest"] = sha256(to_json([*map(row.get, _FIGURES), checks, transcript])).hexdigest()[:32]
+    # Names are distinct, so the sort compares nothing after them.
+    row["digest"] = sha256(to_json([*map(row.get, _FIGURES), sorted(checks), transcript])).hexdigest()[:32]
     return row
+
+
+def to_batch(rows: list[dict[str, Any]]) -> pa.RecordBatch:
+    """Most runs use under half of the columns, and Arrow would look for each in every row."""
+    used = set().union(*rows)
+    columns = [
+        pa.array([row.get(key) for row in rows], field.type)
+        if field.name in used
+        else pa.nulls(len(rows), field.type)
+        for field in SCHEMA
+        for key in ["check_tuples" if field.name == "checks" else field.name]
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=SCHEMA)
 
 
 def _definition(row: dict[str, Any]) -> str:
@@ -107,7 +123,7 @@ def _preview(row: dict[str, Any]) -> str:
 
 def _describe_output(row: dict[str, Any]) -> None:
     output, calls = row.get("output"), row.get("tool_calls")
-    turns = [m for m in row.get("messages", ()) if m["role"] not in SYSTEM_ROLES]
+    turns = [m for m in row["messages"] if m["role"] not in SYSTEM_ROLES] if "messages" in row else []
     if output is None and not calls:
         row["output_state"] = "missing" if "output" in row else "unrecorded"
         return

@@ -5,17 +5,16 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from promptreg.errors import FileError
 from promptreg.model.digests import canonical_json
 from promptreg.model.run import Manifest, Variant
 from promptreg.model.trial import Trial
-from promptreg.redaction import without_keys
 from promptreg.store.database import Database
 from promptreg.store.grading import grade
-from promptreg.store.rows import SCHEMA, to_row
+from promptreg.store.rows import SCHEMA, to_batch, to_row
+from promptreg.store.secrets import clean_trial, cleaned_variant
 from promptreg.store.summary import summarize
 from promptreg.store.workspace import RunTables
 
@@ -37,8 +36,7 @@ class RunWriter:
         self._count = 0
 
     def add(self, trial: Trial) -> None:
-        if "error" in trial:
-            trial["error"] = without_keys(trial["error"])
+        clean_trial(trial)
         row = to_row(trial, self._count)
         self._rows.append(row)
         self._count += 1
@@ -46,9 +44,11 @@ class RunWriter:
             row.get("output_length", 0) + len(row.get("input", "")) + len(row.get("messages", ""))
         )
         if len(self._rows) >= _GROUP_ROWS or self._characters >= _GROUP_CHARACTERS:
-            self._flush()
+            self.flush()
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
+        if not self._rows:
+            return
         if self._file is None:
             self._file = pq.ParquetWriter(
                 self.folder / "trials.parquet",
@@ -57,7 +57,7 @@ class RunWriter:
                 use_dictionary=_REPETITIVE,
                 write_statistics=["row"],
             )
-        self._file.write_batch(pa.RecordBatch.from_struct_array(pa.array(self._rows, pa.struct(SCHEMA))))
+        self._file.write_batch(to_batch(self._rows))
         self._rows, self._characters = [], 0
 
     def close(self) -> None:
@@ -65,10 +65,9 @@ class RunWriter:
             self._file.close()
 
     def finish(self, variant: Variant) -> Manifest:
-        if self._rows:
-            self._flush()
+        self.flush()
         self.close()
-        variant = variant.model_copy(update={"settings": without_keys(variant.settings)})
+        variant = cleaned_variant(variant)
         with closing(Database(self.folder.with_suffix(".spill"), memory_limit="1GB")) as db:
             self._refuse_contradictions(db)
             manifest = self._describe(db, variant)
@@ -127,7 +126,13 @@ class RunWriter:
                 FROM (SELECT unnest(checks) AS c FROM {tables.trials}) GROUP BY 1 ORDER BY 1"""
         )
         scores_only = [name for name, is_score, _ in checks if is_score]
-        grade(db, tables, size=self._count + results, has_outputs=has_outputs, scores_only=scores_only)
+        grade(
+            db,
+            tables,
+            checks_per_trial=results / self._count,
+            has_outputs=has_outputs,
+            scores_only=scores_only,
+        )
         dataset = _digest_of(db, "sha256(to_json([case_id, definition]))", tables.cases)
         content = [variant.model_dump(), dataset, _digest_of(db, "digest", tables.trials)]
         revision = sha256(canonical_json(content).encode()).hexdigest()

@@ -1,23 +1,29 @@
 """The table of runs, from which two are picked."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
 from promptreg.gate.verdicts import latest_by_candidate
 from promptreg.reports.listings import rows_matching, run_row
-from promptreg.ui import address, shared, show
+from promptreg.ui import access, address, shared, show
 from promptreg.ui.navigation import page_file
 from promptreg.ui.picking import references, usual_baseline
+from promptreg.ui.run_care import run_care
 
 
 @show.fragment("browse")
 def run_table() -> None:
     catalog = shared.catalog()
     verdicts = latest_by_candidate(shared.project().workspace)
-    runs = {id_: catalog.run(id_) for id_ in catalog.current()}
+    archived = [id_ for id_, listing in catalog.listings.items() if listing.archived]
+    with st.container():
+        in_archive = bool(archived) and st.toggle(f"Show the archive ({len(archived):,})", key="in_archive")
+    runs = {id_: catalog.run(id_) for id_ in (archived if in_archive else catalog.current())}
     models = sorted({model for run in runs.values() for model in run.manifest.models})
     for_text, for_suite, for_model = st.columns([2, 1, 1])
-    hidden = {"label_visibility": "collapsed"}
+    hidden: dict[str, Any] = {"label_visibility": "collapsed"}
     text = for_text.text_input(
         "Search",
         placeholder="Search names, models, dates and revisions",
@@ -50,13 +56,13 @@ def run_table() -> None:
         key=f"runs:{hash(tuple(rows))}",
     )
     ticked = [list(rows)[index] for index in sorted(table.selection.rows)]
-    _pair_picker(
-        {
-            id_: f"{row['Name']} · {row['Suite']} · {row['Date (UTC)']} · {row['Revision'][:4]}"
-            for id_, row in rows.items()
-        },
-        ticked,
-    )
+    titles = {
+        id_: f"{row['Name']} · {row['Suite']} · {row['Date (UTC)']} · {row['Revision'][:4]}"
+        for id_, row in rows.items()
+    }
+    _pair_picker(titles, ticked)
+    if access.visitor().may("decide"):
+        run_care(titles, ticked)
 
 
 def _pair_picker(titles: dict[str, str], ticked: list[str]) -> None:

@@ -1,17 +1,18 @@
 """CSV and its relatives. The standard library reads them, because it leaves every cell as typed."""
 
 import csv
+import io
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import islice
 
 from promptreg.errors import FileError
+from promptreg.importers.limits import MOST_CELL_CHARACTERS
 from promptreg.importers.source import Source
 from promptreg.importers.tables.grid import HEADER_WITHIN, header_fit, named_rows
 from promptreg.importers.tables.table import IsHeader, Table
 
 _DELIMITERS = ",;\t|"
-MOST_CELL_CHARACTERS = 100_000_000
 
 
 def read(source: Source, is_header: IsHeader, *, keep_line_endings: bool = False) -> Table:
@@ -25,14 +26,16 @@ def read(source: Source, is_header: IsHeader, *, keep_line_endings: bool = False
 def _fit(source: Source, delimiter: str, is_header: IsHeader) -> tuple[int, int]:
     """The right separator splits some early line into known headers."""
     top: list[list[str]] = []
-    with source.text() as file, suppress(csv.Error):
-        top.extend(islice(filter(any, csv.reader(file, delimiter=delimiter)), HEADER_WITHIN))
+    with suppress(csv.Error):
+        top.extend(
+            islice(filter(any, csv.reader(io.StringIO(source.opening), delimiter=delimiter)), HEADER_WITHIN)
+        )
     return max((header_fit(cells, is_header) for cells in top), default=0), len(top[0]) if top else 0
 
 
 def lines(source: Source, delimiter: str, keep_line_endings: bool = False) -> Iterator[list[str]]:
     number = 0
-    with source.text(keep_line_endings=keep_line_endings) as file:
+    with closing(source.lines(keep_line_endings=keep_line_endings)) as file:
         # Typed by hand, a file has a space after every separator, in the header too.
         padded = any(
             f"{delimiter} " in line and line.count(f"{delimiter} ") == line.count(delimiter)

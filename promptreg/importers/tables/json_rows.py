@@ -1,6 +1,6 @@
 """JSON Lines, a JSON array of objects, or an object that wraps one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from promptreg.errors import FileError
@@ -17,12 +17,18 @@ def read(source: Source, is_header: IsHeader) -> Table:
     return from_value(source, source.document, is_header)
 
 
-def from_value(source: Source, value: Any, is_header: IsHeader) -> Table:
-    if isinstance(value, dict):
-        value = _unwrapped(source, value, is_header)
-    if not isinstance(value, list):
+def from_value(
+    source: Source,
+    value: Any,
+    is_header: IsHeader,
+    row_at: Callable[[tuple[Any, ...]], int] = lambda path: path[-1] + 1,
+) -> Table:
+    rows = _unwrapped(source, value, is_header) if isinstance(value, dict) else value
+    if not isinstance(rows, list):
         raise FileError(source.name, "holds no table. It should be a list of objects, one for each trial.")
-    return Table(lambda: _objects(source, enumerate(value, 1)))
+    key = next((key for key in value if value[key] is rows), None) if isinstance(value, dict) else None
+    path = () if key is None else (key,)
+    return Table(lambda: _objects(source, ((row_at((*path, i)), row) for i, row in enumerate(rows))))
 
 
 def _unwrapped(source: Source, document: dict[str, Any], is_header: IsHeader) -> list[Any]:
@@ -35,8 +41,10 @@ def _unwrapped(source: Source, document: dict[str, Any], is_header: IsHeader) ->
         and value
         and isinstance(value[0], dict)
         and "role" not in value[0]
-        and sum(is_header(str(name)) for name in value[0]) > 1
     ]
+    known = [key for key in keys if sum(is_header(str(name)) for name in document[key][0]) > 1]
+    # Rows with unusual names are still rows, unless the object around them is itself a trial.
+    keys = known or (keys if sum(map(is_header, document)) < 2 else [])
     if len(keys) > 1:
         raise FileError(
             source.name, f"holds several tables ({listed(keys)}). Save the one you want by itself."

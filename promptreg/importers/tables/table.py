@@ -1,6 +1,6 @@
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from unicodedata import normalize
 
@@ -12,6 +12,7 @@ IsHeader = Callable[[str], bool]
 class Table:
     rows: Callable[[], Iterator[Row]]
     delimiter: str | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 def header_key(header: str) -> str:
