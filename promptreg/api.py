@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from promptreg.importers.importing import Imported
+    from promptreg.running import Ran
 
 RunLike = Run | str | Path
 PolicyLike = Policy | Mapping[str, Any] | str | Path
@@ -87,7 +88,7 @@ class Project:
             return self._baseline(text.removesuffix(_BASELINE).removesuffix("/") or suite, catalog)
         if isinstance(reference, str) and (run := catalog.find(reference)):
             return run
-        if isinstance(reference, Path) or (Path(text).suffix and _is_file(text)):
+        if isinstance(reference, Path) or _is_file(text):
             return self._run_in_file(Source(text), catalog, policy)
         return catalog.get(text)
 
@@ -151,6 +152,33 @@ class Project:
             stage=stage,
             triage=from_file,
         )
+
+    def run_suite(
+        self, suite: str | Path, *, baseline: RunLike | None = None, triage: str | Path | None = None, **options: Any
+    ) -> "Ran":
+        """Runs, confirms and gates. `baseline` is a stored run to reuse; the options are those of "promptreg run"."""
+        from promptreg.runner.planning import RunOptions
+        from promptreg.runner.suite_file import SuiteFile
+        from promptreg.running import run_suite
+
+        read = SuiteFile(suite)
+        callbacks = {name: options.pop(name) for name in ("progress", "announce") if name in options}
+        return run_suite(
+            self.workspace,
+            read,
+            validated(RunOptions, options, "The options"),
+            reused=self.run(baseline, suite=read.spec.name) if baseline else None,
+            triage=read_triage_file(Source(triage)) if triage else [],
+            **callbacks,
+        )
+
+    def grade(self, run: RunLike, suite: str | Path, **options: Any) -> "Ran":
+        """Applies the suite's checks to the run's outputs, and stores the result as a new run."""
+        from promptreg.runner.suite_file import SuiteFile
+        from promptreg.running import grade_run
+
+        read = SuiteFile(suite)
+        return grade_run(self.workspace, self.run(run, suite=read.spec.name), read, **options)
 
     def assert_no_regression(self, baseline: RunLike, candidate: RunLike, **options: Any) -> Gate:
         """For pytest: raises AssertionError with every reason unless the gate passes. It takes `gate`'s options."""

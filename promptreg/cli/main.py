@@ -15,6 +15,7 @@ from promptreg.cli import (
     history,
     importing,
     review,
+    running,
     runs,
     schemas,
     serving,
@@ -35,6 +36,10 @@ app = typer.Typer(
 for command in (
     serving.demo,
     serving.ui,
+    running.init,
+    running.run,
+    running.lock,
+    running.grade,
     importing.import_,
     deciding.compare,
     deciding.gate,

@@ -2,6 +2,7 @@
 
 from promptreg.gate.rules import (
     budgets,
+    conditions,
     coverage,
     drift,
     drops,
@@ -35,4 +36,5 @@ RULES = (
     reviews.ungraded_pairs,
     judges.calibrated_judges,
     drift.served_model,
+    conditions.run_conditions,
 )

@@ -1,0 +1,1 @@
+"""Decides what a trial did right or wrong. One file a family."""

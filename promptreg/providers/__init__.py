@@ -1,0 +1,1 @@
+"""Calls a model or an agent. One file a protocol."""

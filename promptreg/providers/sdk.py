@@ -1,0 +1,49 @@
+"""Requests through an official SDK. OpenAI's and Anthropic's clients have the same shape."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar
+
+from promptreg.model.suite import ProviderSpec
+from promptreg.providers.faults import Unreachable, fault_inside, parsed
+from promptreg.providers.provider import Provider
+
+
+class SdkProvider(Provider):
+    package: ClassVar[str]
+
+    def __init__(self, spec: ProviderSpec, folder: Path) -> None:
+        super().__init__(spec, folder)
+        self._sdk = import_module(self.package)
+        self._response_type = import_module("httpx2").Response
+        self._client = self.client_class(self._sdk)(
+            # With no key given, an SDK would look for one itself, and send it to this address.
+            api_key=self.key or "none",
+            base_url=self.url,
+            max_retries=0,
+            timeout=None,
+            default_headers=self.headers,
+            default_query=spec.query,
+            http_client=self._sdk.DefaultAioHttpClient(follow_redirects=False),
+        )
+
+    @abstractmethod
+    def client_class(self, sdk: Any) -> Any: ...
+
+    async def post(self, path: str, body: dict[str, Any]) -> tuple[dict[str, Any], Mapping[str, str]]:
+        """The reply's JSON and headers. A plain post spares the SDK's rewriting of each request."""
+        try:
+            response = await self._client.post(path, body=body, cast_to=self._response_type)
+        except self._sdk.APIStatusError as error:
+            response = error.response
+        except self._sdk.APIConnectionError as error:
+            raise Unreachable(error) from None
+        data = parsed(response.status_code, response.headers, response.content)
+        if data.get("error"):
+            raise fault_inside(data["error"])
+        return data, response.headers
+
+    async def close(self) -> None:
+        await self._client.close()

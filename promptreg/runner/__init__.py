@@ -1,0 +1,1 @@
+"""Runs a suite: reading it, scheduling its trials, the tool loop, and confirmation."""
