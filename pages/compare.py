@@ -18,7 +18,7 @@ def compare() -> None:
         return
     comparison, evidence = gate.comparison, gate.evidence
     show.part("comparison", "status", gate, evidence.first_violations, compare_link(gate))
-    show.part("comparison", "figures", comparison, evidence.calibration_words)
+    show.part("comparison", "figures", comparison, evidence.calibration_words, unfolded=False)
     with st.container(horizontal=True, vertical_alignment="center"):
         tab = st.segmented_control(
             "Show",
@@ -30,7 +30,7 @@ def compare() -> None:
         )
         st.space("stretch")
         review_starter(
-            evidence.subject, list(shared.browser(comparison).choices["set"]), evidence.judge_names
+            evidence.review_subject, list(shared.browser(comparison).choices["set"]), evidence.judge_names
         )
     if tab == "cases":
         case_browser(gate)

@@ -4,6 +4,8 @@ import streamlit as st
 
 from promptreg.gate.advice import what_it_can_show
 from promptreg.gate.verdicts import verdicts_with_news
+from promptreg.review.board import boards_of
+from promptreg.review.status import ReviewStatus
 from promptreg.ui import shared, show
 from promptreg.ui.downloads import report_downloads
 from promptreg.ui.picking import compare_link, pick_gate
@@ -24,15 +26,20 @@ def decision() -> None:
     show.part("comparison", "groups", comparison)
 
     st.subheader("Blind review", anchor=False)
-    for status in evidence.reviews:
+    reviews = (
+        evidence.reviews
+        if evidence.review_subject.baseline
+        else list(map(ReviewStatus, boards_of(evidence.review_subject)))
+    )
+    for status in reviews:
         review_results(status, link)
-    if not evidence.reviews:
+    if not reviews:
         show.quiet(
             "No output of these runs has been labelled. People judge open text best when they cannot see the sides."
         )
     with st.container(horizontal=True, vertical_alignment="center"):
         review_starter(
-            evidence.subject, list(shared.browser(comparison).choices["set"]), evidence.judge_names
+            evidence.review_subject, list(shared.browser(comparison).choices["set"]), evidence.judge_names
         )
 
     st.subheader("Verdict", anchor=False)

@@ -25,7 +25,7 @@ def review() -> None:
     if not chosen or not visitor.person.name:
         ask_name(chosen)
     with st.container(key="labelling"):
-        labeller(chosen and chosen.id, adjudication)
+        labeller(chosen.id if chosen else None, adjudication)
     if visitor.may("decide"):
         with st.expander("Write a rubric", on_change="rerun", key="rubric_editor") as editor:
             if editor.open:

@@ -36,7 +36,7 @@ def subject_from(runs: list[str], workspace: Path | None) -> "Subject":
         raise PromptregError("Name a baseline and a candidate, or one run to grade alone.")
     project = o.project_at(workspace)
     return (
-        Subject(project.workspace, *project.pair(*runs))
+        Subject(project.workspace, *project.pair(runs[0], runs[1]))
         if runs[1:]
         else Subject(project.workspace, None, project.run(runs[0]))
     )

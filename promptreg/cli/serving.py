@@ -64,4 +64,10 @@ def demo(
     project = o.project_at(workspace)
     landing = load_demo(project)
     say(f"The demo's data is synthetic. Its workspace is {project.workspace.path}.")
-    serve(project.workspace, port=port, open_browser=not no_browser, landing=landing)
+    serve(
+        project.workspace,
+        port=port,
+        open_browser=not no_browser,
+        landing=landing,
+        banner="Demo: all data is synthetic",
+    )

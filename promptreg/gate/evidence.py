@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from fractions import Fraction
 from functools import cached_property
@@ -49,6 +50,12 @@ class Evidence:
     @property
     def calibration_words(self) -> dict[str, str]:
         return {check: judged.calibration.in_words() for check, judged in self.check_judges.items()}
+
+    @property
+    def review_subject(self) -> Subject:
+        """A run that is on both sides is graded alone."""
+        is_alone = self.comparison.baseline.revision == self.comparison.candidate.revision
+        return replace(self.subject, baseline=None) if is_alone else self.subject
 
     @property
     def judge_names(self) -> list[str]:

@@ -36,7 +36,7 @@ def rank(gates: Sequence[Gate]) -> list[Ranked]:
     """By the gate's status first, so that no gain outranks a broken invariant; then by quality, then by cost."""
 
     def place(entry: Ranked) -> tuple[int, float, float]:
-        difference, growth = entry.gate.comparison.difference, entry.cost and entry.cost.fraction
+        difference, growth = entry.gate.comparison.difference, entry.cost.fraction if entry.cost else None
         status = ["no-regression", *reversed(REASONS)].index(entry.gate.status)
         return status, -difference.estimate if difference else 2, float("inf") if growth is None else growth
 

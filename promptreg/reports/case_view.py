@@ -99,7 +99,10 @@ class CaseView:
                 name,
                 name in hard,
                 name in (self.pair.row["regressed_checks"] or ()),
-                [trial and _cell(trial, name, name in hard, name in deciding) for trial in self.shown],
+                [
+                    _cell(trial, name, name in hard, name in deciding) if trial else None
+                    for trial in self.shown
+                ],
                 [
                     _repeats(self.trials[side], name, name in hard) if name in deciding else ""
                     for side in SIDES

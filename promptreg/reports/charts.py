@@ -1,9 +1,10 @@
 """Plotly charts, each the answer to one question. Plotly reads labels as HTML, so names are escaped."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from html import escape
 from itertools import groupby, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
@@ -77,13 +78,14 @@ def difference_chart(parts: Sequence[Slice]) -> go.Figure:
 
 
 def spread_chart(found: Spread, measure: str, unit: str) -> go.Figure:
-    figure = _figure(260, xaxis_title=escape(measure), yaxis_title=unit, barmode="group", bargap=0.1)
+    figure = _figure(260, xaxis_title=escape(measure), yaxis_title=unit, barmode="overlay")
     for side in SIDES:
         counts = found.counts[side]
         figure.add_bar(
             x=[found.start + index * found.width for index in counts],
             y=list(counts.values()),
             width=found.width * 0.45,
+            offset=-found.width * 0.45 if side == "baseline" else 0,
             name=f"{side} ({sum(counts.values()):,} {unit})",
             marker_color=COLOURS[side],
         )
@@ -107,48 +109,46 @@ def comparison_charts(comparison: Comparison) -> Iterator[tuple[str, go.Figure]]
             )
 
 
-Point = tuple[float, float | None, float | None, str]  # the value, its interval, and its denominator in words
+class Point(NamedTuple):
+    value: float
+    counts: str  # its denominator, in words
+    low: float | None = None
+    high: float | None = None
+
+
+def _pass_rate(run: Run) -> Point | None:
+    summary = run.manifest.summary
+    if not (rate := summary.pass_rate):
+        return None
+    return Point(
+        100 * rate.estimate, phrases.pass_counts(summary), 100 * (rate.low or 0), 100 * (rate.high or 0)
+    )
+
+
+def _cost(run: Run) -> Point | None:
+    spent, trials = run.manifest.summary.cost, run.manifest.summary.trials.total
+    return Point(spent.total / spent.trials, phrases.cost(spent, trials)) if spent else None
+
+
+def _latency(run: Run) -> Point | None:
+    timed, trials = run.manifest.summary.latency, run.manifest.summary.trials.total
+    return Point(timed.p95_ms, phrases.latency(timed, trials)) if timed else None
+
+
+def _score(name: str, run: Run) -> Point | None:
+    if not (found := run.manifest.summary.scores.get(name)):
+        return None
+    return Point(found.mean, f"mean {phrases.number(found.mean)} on {phrases.plural(found.n, 'case')}")
 
 
 def measures_over_time(runs: Sequence[Run]) -> dict[str, Callable[[Run], Point | None]]:
     """What can be plotted for these runs, by title."""
-
-    def pass_rate(run: Run) -> Point | None:
-        summary = run.manifest.summary
-        rate = summary.pass_rate
-        return rate and (
-            100 * rate.estimate,
-            100 * (rate.low or 0),
-            100 * (rate.high or 0),
-            phrases.pass_counts(summary),
-        )
-
-    def cost(run: Run) -> Point | None:
-        spent, trials = run.manifest.summary.cost, run.manifest.summary.trials.total
-        return spent and (spent.total / spent.trials, None, None, phrases.cost(spent, trials))
-
-    def latency(run: Run) -> Point | None:
-        timed, trials = run.manifest.summary.latency, run.manifest.summary.trials.total
-        return timed and (timed.p95_ms, None, None, phrases.latency(timed, trials))
-
-    def score(name: str) -> Callable[[Run], Point | None]:
-        def mean(run: Run) -> Point | None:
-            found = run.manifest.summary.scores.get(name)
-            return found and (
-                found.mean,
-                None,
-                None,
-                f"mean {phrases.number(found.mean)} on {phrases.plural(found.n, 'case')}",
-            )
-
-        return mean
-
     names = sorted({name for run in runs for name in run.manifest.summary.scores})
-    measures = {
-        "Pass rate (%)": pass_rate,
-        **{f"Score: {name}": score(name) for name in names},
-        "Cost of a trial": cost,
-        "p95 latency (ms)": latency,
+    measures: dict[str, Callable[[Run], Point | None]] = {
+        "Pass rate (%)": _pass_rate,
+        **{f"Score: {name}": partial(_score, name) for name in names},
+        "Cost of a trial": _cost,
+        "p95 latency (ms)": _latency,
     }
     return {title: measure for title, measure in measures.items() if any(map(measure, runs))}
 
@@ -162,28 +162,31 @@ def history_chart(
     for _, stretch in groupby(runs, key=lambda run: run.manifest.dataset_revision):
         line += [(run, point) for run in stretch if (point := measure(run))]
         line.append(None)
-    values = [entry[1] if entry else (0.0, None, None, "") for entry in line]
-    marks = [verdicts.get(entry[0].revision) if entry else None for entry in line]
     figure.add_scatter(
-        x=[entry and entry[0].listing.recorded_at for entry in line],
-        y=[entry and entry[1][0] for entry in line],
-        mode="lines+markers+text",
+        x=[entry[0].listing.recorded_at if entry else None for entry in line],
+        y=[entry[1].value if entry else None for entry in line],
+        mode="lines+markers",
         line_color=COLOURS["baseline"],
-        marker={
-            "size": [12 if mark else 7 for mark in marks],
-            "symbol": ["star" if mark else "circle" for mark in marks],
-        },
-        text=[f"  {mark.word}" if mark else "" for mark in marks],
+        hovertext=[
+            f"{escape(entry[0].name)}<br>{escape(entry[1].counts)}" if entry else None for entry in line
+        ],
+        hoverinfo="text",
+    )
+    points = [entry[1] if entry else Point(0, "") for entry in line]
+    if any(point.high for point in points):
+        figure.update_traces(
+            error_y=_error_bars([(p.low or 0, p.value, p.high or 0) for p in points]) | {"width": 0}
+        )
+    decided = [(run, point) for run, point in filter(None, line) if run.revision in verdicts]
+    figure.add_scatter(
+        x=[run.listing.recorded_at for run, _ in decided],
+        y=[point.value for _, point in decided],
+        mode="markers+text",
+        marker={"size": 13, "symbol": "star", "color": COLOURS["baseline"]},
+        text=[f"  {verdicts[run.revision].word}" for run, _ in decided],
         textposition="bottom right",
         cliponaxis=False,
-        error_y=_error_bars(
-            [
-                (mid if low is None else low, mid, mid if high is None else high)
-                for mid, low, high, _ in values
-            ]
-        ),
-        hovertext=[entry and f"{escape(entry[0].name)}<br>{escape(entry[1][3])}" for entry in line],
-        hoverinfo="text",
+        hoverinfo="skip",
     )
     changed = list(_changes(runs))
     labelled = len(changed) <= 12

@@ -143,5 +143,5 @@ class Blinder:
         return shown
 
     def _output(self, trial: StoredTrial) -> BlindOutput:
-        turns = [message for message in trial.messages or () if message["role"] not in SYSTEM_ROLES]
+        turns = [message for message in trial.turns if message["role"] not in SYSTEM_ROLES]
         return BlindOutput(self.mask(trial.output or ""), self.mask(trial.tool_calls or []), self.mask(turns))

@@ -32,7 +32,7 @@ class Board:
         self.deciding: Criterion = rubric.deciding if rubric.deciding in self.criteria else self.criteria[0]
         self.raters_per_item = review.plan.choices.raters if review else 1
         self.population = population(
-            subject, review and review.plan.case_ids, review.plan.seed if review else ""
+            subject, review.plan.case_ids if review else None, review.plan.seed if review else ""
         )
         self.size = len(self.population.items)
         self.lock = threading.RLock()

@@ -49,6 +49,11 @@ def _cleaned(value: Any) -> Any:
     return [_cleaned(item) for item in value] if isinstance(value, list) else value
 
 
+def is_connection_secret(name: str, value: Any) -> bool:
+    """A password or a secret among a case's variables is the test's bait, and part of the case."""
+    return _is_secret(name, value) and not re.search("(?i)password|secret$", str(name))
+
+
 def holds_a_key(name: str, text: str) -> bool:
     return _is_secret(name, text) or _cleaned(text) != text
 

@@ -41,6 +41,12 @@ class StoredTrial:
     input_tokens: int | None
     output_tokens: int | None
 
+    @property
+    def turns(self) -> list[Message]:
+        """The transcript, less an opening turn that only repeats the input."""
+        turns = self.messages or []
+        return turns[1:] if turns and self.input and turns[0].get("content") == self.input else turns
+
 
 _RECORDED = ", ".join(f'"{f.name}"' for f in fields(StoredTrial) if f.name not in ("result", "problem"))
 

@@ -1,5 +1,6 @@
 """The one folder that holds everything."""
 
+import glob
 import os
 import shutil
 import time
@@ -16,7 +17,7 @@ from pydantic_core import from_json
 from promptreg.errors import DamagedRun, PromptregError
 from promptreg.model.digests import short
 from promptreg.model.run import FORMAT_VERSION, Manifest
-from promptreg.store.database import Database, parquet
+from promptreg.store.database import Database, literal, parquet
 from promptreg.store.ledger import Ledger
 
 ENVIRONMENT_VARIABLE = "PROMPTREG_WORKSPACE"
@@ -30,8 +31,8 @@ class RunTables:
     folder: Path
 
     @property
-    def size(self) -> int:
-        return sum(file.stat().st_size for file in self.folder.glob("*.parquet"))
+    def trial_metadata(self) -> str:
+        return f"parquet_metadata({literal(glob.escape(str(self.folder / 'trials.parquet')))})"
 
     @property
     def trials(self) -> str:

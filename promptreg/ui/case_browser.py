@@ -68,7 +68,7 @@ def _filters(gate: Gate, browser: Browser) -> CaseFilter:
                 name.capitalize(),
                 values,
                 index=None,
-                format_func=lambda value, values=values: f"{value} ({values[value]:,})",  # type: ignore[misc]
+                format_func={value: f"{value} ({count:,})" for value, count in values.items()}.__getitem__,
                 placeholder="Check not passing" if name == "check" else name.capitalize(),
                 label_visibility="collapsed",
                 disabled=not values,
@@ -116,19 +116,19 @@ def _selection(gate: Gate, cases: CaseList, list_id: str) -> tuple[int | None, P
     pick = (st.session_state.get(_LIST_KEY) or {}).get("pick")
     filters_changed = st.session_state.get("list_id", list_id) != list_id
     st.session_state["list_id"] = list_id
-    index: int | None = 0
+    index = 0
     if pick and pick["list"] == list_id and pick["nonce"] != st.session_state.get("pick_nonce"):
         index = min(max(int(pick["index"]), 0), cases.total - 1)
     elif (case_id := st.query_params.get("case")) and not filters_changed:
-        index = cases.index_of(case_id)
-        if index is None and (pair := find_pair(gate.comparison, case_id)):
+        if (listed_at := cases.index_of(case_id)) is not None:
+            index = listed_at
+        elif pair := find_pair(gate.comparison, case_id):
             return None, pair
-        if index is None:
+        else:
             show.notice(f'Neither run has a case "{case_id}". Here is the first in the list.', "warn")
-            index = 0
     st.session_state["pick_nonce"] = pick and pick["nonce"]
     pair = cases.page(index - index % PAGE_SIZE, PAGE_SIZE)[index % PAGE_SIZE] if cases.total else None
-    address.put("case", pair and pair.case_id)
+    address.put("case", pair.case_id if pair else None)
     return index, pair
 
 

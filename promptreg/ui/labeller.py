@@ -133,6 +133,5 @@ def _question(question: Question) -> dict[str, Any]:
         "title": question.title,
         "text": criterion.question,
         "letter": question.letter,
-        "type": criterion.type,
         "options": options,
     }

@@ -9,7 +9,7 @@ import streamlit as st
 
 from promptreg.locations import APP_FOLDER
 from promptreg.ui import access, show
-from promptreg.ui.server import LANDING_VARIABLE
+from promptreg.ui.server import BANNER_VARIABLE, LANDING_VARIABLE
 
 
 class Entry(NamedTuple):
@@ -48,9 +48,12 @@ def navigate(entries: Sequence[Entry]) -> None:
         if visitor.role is None:
             _ask_to_sign_in(visitor)
             return
-        current.run()
         if visitor.is_signed_in:
             _offer_sign_out(visitor)
+        elif banner := os.environ.get(BANNER_VARIABLE):
+            with st.container(key="account"):
+                show.quiet(banner)
+        current.run()
 
 
 def _land() -> None:
@@ -83,7 +86,7 @@ def _ask_to_sign_in(visitor: access.Visitor) -> None:
 def _offer_sign_out(visitor: access.Visitor) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="account"):
         if visitor.role:
-            show.quiet(f"Signed in as {visitor.person.name} ({visitor.role}).")
+            show.quiet(f"{visitor.person.name}, {visitor.role}")
         if st.button("Sign out", type="tertiary"):
             access.people().forget(visitor.person.browser or "")
             st.logout() if st.user.get("is_logged_in") else st.rerun()

@@ -8,7 +8,7 @@ from promptreg import phrases
 from promptreg.errors import PromptregError
 from promptreg.gate.gate import Gate
 from promptreg.gate.policies import policy_for
-from promptreg.gate.verdicts import list_verdicts
+from promptreg.gate.verdicts import latest_by_candidate
 from promptreg.model.run import Run
 from promptreg.store.catalog import Catalog
 from promptreg.ui import address, shared, show
@@ -29,24 +29,25 @@ def compare_link(gate: Gate) -> Callable[..., str]:
 
 
 def usual_baseline(candidate: Run) -> Run | None:
-    """The run that was last kept before it; else the one before it in its suite; else any other."""
+    """An earlier run of its suite on the same cases: the one that was last kept, or else the latest."""
     catalog = shared.catalog()
-    others = {id_: run for id_, run in catalog.current().items() if id_ != candidate.id}
-    earlier = [
-        id_
-        for id_, run in others.items()
-        if run.suite == candidate.suite and run.recorded_at <= candidate.listing.recorded_at
-    ]
-    for verdict in list_verdicts(shared.project().workspace):
-        kept = (
-            verdict.record.choice == "keep"
-            and not verdict.is_superseded
-            and verdict.side("candidate")["run_revision"]
+    verdicts = latest_by_candidate(shared.project().workspace)
+    current = catalog.current()
+
+    def fit(run: Run) -> tuple[bool, ...]:
+        verdict = verdicts.get(run.revision)
+        choice = verdict.record.choice if verdict else None
+        return (
+            run.suite == candidate.suite,
+            run.listing.role == "run" and choice != "reject",
+            run.listing.recorded_at <= candidate.listing.recorded_at,
+            run.manifest.dataset_revision == candidate.manifest.dataset_revision,
+            choice == "keep",
         )
-        if found := next((id_ for id_ in earlier if others[id_].revision == kept), None):
-            return catalog.run(found)
-    chosen = earlier or [id_ for id_, run in others.items() if run.suite == candidate.suite] or list(others)
-    return catalog.run(chosen[0]) if chosen else None
+
+    return max(
+        (run for run in catalog.runs() if run.id in current and run.id != candidate.id), key=fit, default=None
+    )
 
 
 def _stored(reference: str, suite: str | None = None) -> Run:
@@ -63,8 +64,9 @@ def chosen_pair() -> tuple[Run, Run] | None:
     remembered = st.session_state.get("pair", ())
     if not any(given.values()) and remembered and all(id_ in catalog.listings for id_ in remembered):
         return catalog.run(remembered[0]), catalog.run(remembered[1])
-    newest = next(iter(catalog.current()), None)
-    candidate = _stored(given["candidate"]) if given["candidate"] else newest and catalog.run(newest)
+    current = catalog.current()
+    newest = next((run for run in catalog.runs() if run.id in current), None)
+    candidate = _stored(given["candidate"]) if given["candidate"] else newest
     if not candidate:
         return None
     baseline = _stored(given["baseline"], candidate.suite) if given["baseline"] else usual_baseline(candidate)

@@ -14,7 +14,12 @@ from promptreg.ui.picking import chosen_pair
 
 def _subject_in_view(visitor: access.Visitor) -> Subject | None:
     pair = chosen_pair() if visitor.may("decide") else None
-    return Subject(shared.project().workspace, *pair) if pair else None
+    if pair is None:
+        return None
+    baseline, candidate = pair
+    return Subject(
+        shared.project().workspace, None if baseline.revision == candidate.revision else baseline, candidate
+    )
 
 
 def choose_review(visitor: access.Visitor) -> Review | None:
@@ -74,7 +79,7 @@ def ask_name(review: Review | None) -> None:
         )
     if subject:
         show.quiet(
-            f"This starts a review of the current comparison in the suite {subject.candidate.suite}, by overall preference. "
+            f"This starts a review of the current comparison in the suite {subject.candidate.suite}, by the default rubric. "
             "For other choices, start it from Compare."
         )
     with st.form("reviewer", border=False, width=420):

@@ -13,6 +13,7 @@ from promptreg.store.people import People
 from promptreg.store.workspace import ENVIRONMENT_VARIABLE, Workspace
 
 LANDING_VARIABLE = "PROMPTREG_LANDING"
+BANNER_VARIABLE = "PROMPTREG_BANNER"
 PUBLIC_URL_VARIABLE = "PROMPTREG_PUBLIC_URL"
 
 
@@ -45,11 +46,13 @@ def serve(
     public_url: str | None = None,
     open_browser: bool = True,
     landing: tuple[Run, Run] | None = None,
+    banner: str = "",
 ) -> None:
     """Runs until interrupted. `landing` is the comparison that the first screen shows."""
     from streamlit.web import cli
 
     os.environ[ENVIRONMENT_VARIABLE] = str(workspace.path)
+    os.environ[BANNER_VARIABLE] = banner
     if landing:
         os.environ[LANDING_VARIABLE] = json.dumps([Catalog.reference(run) for run in landing])
     # With a name to print, Streamlit does not ask an outside service for this machine's public address.

@@ -41,9 +41,12 @@ def triage_panel(gate: Gate, pair: Pair, cases: CaseList) -> None:
         ]
         if is_triaged and buttons.button("Reopen", shortcut="0", key=f"triage:open:{pair.case_id}"):
             pressed.append(None)
-        listed = [case_id for case_id in cases.case_ids if case_id in gate.open_to_triage]
+        listed = _alike(gate, pair, cases)
+        kind = ("triaged " if is_triaged else "") + (
+            "regressed" if pair.group == "regressed" else "lower-scoring"
+        )
         in_bulk = len(listed) > 1 and buttons.checkbox(
-            f"All {len(listed):,} such cases in the list", key=f"bulk:{pair.case_id}"
+            f"All {len(listed):,} {kind} cases in the list", key=f"bulk:{pair.case_id}"
         )
         if pair.of("candidate", "broken"):
             show.quiet("Triage is recorded, but nothing lifts a broken hard check.")
@@ -65,3 +68,11 @@ def triage_panel(gate: Gate, pair: Pair, cases: CaseList) -> None:
                 if in_bulk:
                     show.after_rerun(f"Triaged {plural(count, 'case')}.")
                 st.rerun()
+
+
+def _alike(gate: Gate, pair: Pair, cases: CaseList) -> list[str]:
+    """Triage in bulk never mixes regressions with mere drops of a score, or overwrites triage unasked."""
+    regressed = set().union(*gate.evidence.regressions.values())
+    triaged = {case_id for case_id, _ in gate.evidence.triage}
+    kind = pair.case_id in regressed, pair.case_id in triaged
+    return [c for c in cases.case_ids if c in gate.open_to_triage and (c in regressed, c in triaged) == kind]

@@ -7,7 +7,6 @@ from playwright.sync_api import sync_playwright
 
 from tests.benchmarks.measuring import report, stored_pair
 from tests.benchmarks.shapes import SHAPES
-from tests.browser.actions import at_rest
 from tests.browser.dashboard import Server, launch_chromium
 
 _WATCH = """selector => {
@@ -50,33 +49,32 @@ def new_tab(context, url, selector):
     seconds = []
     for _ in range(4):
         taken, page = opening(context, url, selector)
-        at_rest(page)
+        page.wait_for_timeout(1000)
         page.close()
         seconds.append(taken)
     return median(seconds[1:]), f"the first took {seconds[0]:.2f} s"
 
 
-def browse(page):
-    """Median seconds for the next case, a filter and a search."""
+def typical(page, selector, acts, before=lambda _: None):
+    """The median reaction to these actions, each begun with the page at rest."""
+    seconds = []
+    for number, act in enumerate(acts):
+        before(number)
+        seconds.append(reaction(page, selector, act))
+        page.wait_for_timeout(700)
+    return median(seconds)
 
-    def each(selector, acts, before=lambda _: None):
-        seconds = []
-        for number, act in enumerate(acts):
-            before(number)
-            page.wait_for_timeout(300)
-            seconds.append(reaction(page, selector, act))
-            at_rest(page)
-        return median(seconds)
 
-    def click(label):
-        return lambda: page.get_by_test_id("stButtonGroup").get_by_text(label).click()
-
-    search = page.get_by_role("textbox", name="Search")
+def browse(page, texts, groups=("fixed", "both pass", "regressed", "both pass")):
+    search, pills = page.get_by_role("textbox", name="Search"), page.get_by_test_id("stButtonGroup")
     return {
-        "next case": each(".outputs", [lambda: page.keyboard.press("j")] * 15),
-        "filter": each(".outputs", [*map(click, ("fixed", "both pass", "regressed")), click("both pass")]),
-        "search": each(
-            ".outputs", [lambda: page.keyboard.press("Enter")] * 5, lambda n: search.fill(f"ticket t{n + 50}")
+        "next case": typical(page, ".outputs", [lambda: page.keyboard.press("j")] * 9),
+        "filter": typical(page, ".outputs", [pills.get_by_text(group).click for group in groups]),
+        "search": typical(
+            page,
+            ".outputs",
+            [lambda: page.keyboard.press("Enter")] * len(texts),
+            lambda n: search.fill(texts[n]),
         ),
     }
 
@@ -100,6 +98,6 @@ def run(folder, shapes):
                     )
                 _, page = opening(context, f"{server.url}/compare", ".outputs")
                 page.wait_for_timeout(2000)
-                for work, seconds in browse(page).items():
+                for work, seconds in browse(page, [f"ticket t{n}" for n in range(5, 10)]).items():
                     report(name, f"page: {work}", seconds)
                 context.close()

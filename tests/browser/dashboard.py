@@ -21,8 +21,10 @@ def chromium_path():
 
 
 def launch_chromium(playwright):
+    # No name but loopback resolves, so a peer's page cannot send its telemetry.
+    only_here = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
     return playwright.chromium.launch(
-        executable_path=chromium_path(), args=["--disable-gpu", "--disable-quic"]
+        executable_path=chromium_path(), args=["--disable-gpu", "--disable-quic", only_here]
     )
 
 

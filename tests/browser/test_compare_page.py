@@ -104,7 +104,7 @@ def test_a_regression_goes_through_triage_to_a_verdict_history_and_the_report(
     page.keyboard.press("3")
     expect(page.locator(".status")).to_contain_text("2 of 60 cases regressed")
     expect(case_shown(page)).to_have_text("c1")
-    page.get_by_text("such cases in the list").click()
+    page.get_by_text("All 2 regressed cases in the list").click()
     at_rest(page)
     page.keyboard.press("2")
     expect(page.locator(".status")).to_have_attribute("data-status", "no-regression")

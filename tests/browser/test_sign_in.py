@@ -152,11 +152,6 @@ def test_openid_gives_roles_by_verified_address(project, chromium, new_page):
         with Server(project.workspace.path, port=port) as server:
             for name in claims:
                 page = new_page()
-                # The provider's own form asks for a stylesheet from the web.
-                page.route(
-                    lambda url: "//127.0.0.1" not in url and url.startswith("http"),
-                    lambda route: route.abort(),
-                )
                 visit(page, f"{server.url}/compare")
                 page.get_by_role("button", name="Sign in with OpenID").click()
                 page.get_by_role("button", name=name, exact=True).click()

@@ -71,6 +71,8 @@ class CaseList {
     if (!step) return;
     event.preventDefault();
     this.pick(this.index + step);
+    // Someone stepping through cases wants the screen for them.
+    if (this.root.getBoundingClientRect().top > innerHeight / 3) this.root.scrollIntoView({ behavior: "smooth" });
   }
 }
 

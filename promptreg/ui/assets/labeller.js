@@ -108,7 +108,6 @@ class Labeller {
     data.foreign.forEach((id) => this.foreign.add(id));
     this.comment.maxLength = data.longestComment;
     this.root.classList.toggle("idle", !data.queue);
-    this.root.classList.toggle("long", data.questions?.length > 1);
     if (!this.current) this.show(this.next());
     this.drawStatus();
   }
@@ -137,27 +136,39 @@ class Labeller {
     this.drawQuestions();
   }
 
+  // Only the question at hand shows its options, which leaves the screen to the outputs.
   drawQuestions() {
-    const rows = (this.current ? this.data.questions : []).map((question, index) => {
-      const buttons = question.options.map((option) => {
-        const button = keyed(option.key, option.label, () => this.answer(index, option.value));
-        button.ariaPressed = String(this.values[index] === option.value);
-        return button;
-      });
-      const asked = element("div", {}, question.letter ? element("b", {}, `${question.title}: `) : "", question.text);
-      const className = `question ${index === this.active ? "active" : ""}`;
-      return element("div", { className, role: "group", ariaLabel: question.title }, asked, element("div", { className: "options" }, ...buttons));
+    if (!this.current) return this.questions.replaceChildren();
+    const { questions } = this.data;
+    const { title, text, letter, options } = questions[this.active];
+    const steps = questions.map((question, index) => {
+      const answer = this.values[index] === null ? "" : `: ${String(this.values[index]).replace("_", " ")}`;
+      const step = element("button", { type: "button", ariaPressed: String(index === this.active) }, question.title + answer);
+      step.onclick = () => this.turnTo(index);
+      return step;
     });
-    this.questions.replaceChildren(...rows);
-    const letter = this.current && this.data.questions[this.active].letter;
+    const buttons = options.map((option) => {
+      const button = keyed(option.key, option.label, () => this.answer(this.active, option.value));
+      button.ariaPressed = String(this.values[this.active] === option.value);
+      return button;
+    });
+    this.questions.replaceChildren(
+      steps[1] ? element("div", { className: "steps" }, ...steps) : "",
+      element("div", { className: "asked" }, letter ? element("b", {}, `Output ${letter}: `) : "", text),
+      element("div", { className: "options", role: "group", ariaLabel: title }, ...buttons),
+    );
     this.item.querySelectorAll(".output").forEach((output) => output.classList.toggle("asked", output.dataset.letter === letter));
-    if (rows[1]) this.questions.scrollTop = rows[this.active].offsetTop - rows[0].offsetTop - 40;
+  }
+
+  turnTo(index) {
+    this.active = Math.min(Math.max(index, 0), this.values.length - 1);
+    this.drawQuestions();
   }
 
   drawStatus() {
     const { mine, done, total, banner, problem } = this.data;
     const waiting = this.pending().length;
-    this.progress.textContent = total === undefined ? "" : `You labelled ${mine}. ${done} of ${total} items have their labels.`;
+    this.progress.textContent = total === undefined ? "" : `You labelled ${mine}. Done: ${done} of ${total} items.`;
     Object.assign(this.bar, { max: total || 1, value: done ?? 0 });
     this.saving.className = `saving badge ${problem ? "bad" : waiting ? "warn" : "good"}`;
     this.saving.textContent = problem ? `✗ ${waiting} pending, not saved` : waiting ? `… ${waiting} pending` : "✓ All saved";
@@ -191,8 +202,8 @@ class Labeller {
   undo() {
     const answered = this.current ? this.values.findLastIndex((value) => value !== null) : -1;
     if (answered >= 0) {
-      this.values[(this.active = answered)] = null;
-      this.drawQuestions();
+      this.values[answered] = null;
+      this.turnTo(answered);
     } else if (this.history.length) {
       const { item, action } = this.history.pop();
       this.record("undo", item, { undoes: action.id });
@@ -246,12 +257,7 @@ class Labeller {
     const option = questions[this.active]?.options.find((option) => option.key === key);
     if (option) return () => this.answer(this.active, option.value);
     const step = { ArrowUp: -1, ArrowDown: 1 }[key];
-    if (step && questions[1] && !event.target.closest?.(".pane")) {
-      return () => {
-        this.active = Math.min(Math.max(this.active + step, 0), questions.length - 1);
-        this.drawQuestions();
-      };
-    }
+    if (step && questions[1] && !event.target.closest?.(".pane")) return () => this.turnTo(this.active + step);
     return {
       c: () => this.comment.focus(),
       g: () => this.toggleFlag(),
