@@ -19,6 +19,7 @@ from promptreg.runner.calling import Caller
 from promptreg.runner.conditions import conditions_of
 from promptreg.runner.confirmation import Retrial
 from promptreg.runner.journal import Journal
+from promptreg.runner.judge_checks import ready_judges
 from promptreg.runner.locking import held_lock
 from promptreg.runner.planning import Plan, RunOptions, plan_run
 from promptreg.runner.regrading import regrade
@@ -93,6 +94,7 @@ class _Running:
         async with aclosing(self.caller):
             for side in plan.sides:
                 self.maker.connect(side)  # a missing key stops the run before the first call
+            ready_judges(self.workspace, plan.suite, self.caller, [side.setup.model for side in plan.sides])
             baseline = [self._reused(plan.reused)] if plan.reused and not plan.options.pilot else []
             trials = await self._trials()
             ran.runs = baseline + self._store(trials, baseline[0].revision if baseline else None)
@@ -306,6 +308,7 @@ def grade_run(
 
     async def grade() -> None:
         async with aclosing(caller):
+            ready_judges(workspace, suite, caller, [run.manifest.variant.model, *run.manifest.served_models])
             await regrade(TrialMaker(suite, caller), run, trials, progress)
 
     to_the_end(grade())

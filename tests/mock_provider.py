@@ -69,7 +69,10 @@ class Say:
                 {
                     "id": f"id{n}",
                     "type": "function",
-                    "function": {"name": name, "arguments": args if isinstance(args, str) else json.dumps(args)},
+                    "function": {
+                        "name": name,
+                        "arguments": args if isinstance(args, str) else json.dumps(args),
+                    },
                 }
                 for n, (name, args) in enumerate(self.calls)
             ]

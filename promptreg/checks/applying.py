@@ -20,7 +20,11 @@ async def apply_checks(
         if not has_output or (check.calls_a_model and not attempt.is_whole):
             outcome = undecided("There is no whole output to check.")
         else:
-            seen = replace(attempt, ask=ask_for(name)) if check.calls_a_model and ask_for else attempt
+            seen = (
+                replace(attempt, ask=ask_for(name + check.loaded))
+                if check.calls_a_model and ask_for
+                else attempt
+            )
             outcome = await _evaluated(check, seen)
             if not attempt.is_whole and not outcome.stands:
                 outcome = undecided("The output is not whole.")
@@ -52,4 +56,6 @@ def _recorded(name: str, check: Check, outcome: Outcome) -> CheckResult:
         result["score"] = outcome.score
     if outcome.judge:
         result["judge"] = outcome.judge
+    if outcome.judgement:
+        result["judgement"] = outcome.judgement
     return result

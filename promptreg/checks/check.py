@@ -56,6 +56,7 @@ class Outcome(NamedTuple):
     score: float | None = None
     judge: str | None = None
     stands: bool = False  # no further output could mend this failure
+    judgement: str | None = None
 
 
 PASSED = Outcome("pass")
@@ -92,6 +93,11 @@ class Check(Record):
     def decides(self) -> bool:
         """False for one that only gives a score."""
         return True
+
+    @property
+    def loaded(self) -> str:
+        """A digest of what `prepare` loaded for a model to read, so that no reply is reused once that changes."""
+        return ""
 
     def prepare(self, folder: Path) -> None:
         """Loads what it needs from the suite's folder, before anything is spent. It may raise PromptregError."""

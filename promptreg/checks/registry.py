@@ -1,6 +1,6 @@
 """The check types that a suite can name."""
 
-from promptreg.checks import budgets, citations, python, safety, structure, text, tools
+from promptreg.checks import budgets, citations, judge, python, safety, similarity, structure, text, tools
 from promptreg.checks.check import Check
 
 CHECKS: dict[str, type[Check]] = {
@@ -33,6 +33,8 @@ CHECKS: dict[str, type[Check]] = {
     "latency": budgets.Latency,
     "allowed_models": budgets.AllowedModels,
     "python": python.PythonCheck,
+    "judge": judge.JudgeCheck,
+    "similarity": similarity.Similarity,
 }
 # The check that each of a case's expected behaviours implies.
 IMPLIED = {"answer": "answers", "refuse": "refuses", "call_tool": "tool_called", "no_tool": "tool_not_called"}

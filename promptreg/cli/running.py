@@ -1,5 +1,6 @@
 """Starting, locking, running and grading a suite."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Iterator
@@ -141,12 +142,13 @@ def grade(
 @contextmanager
 def _working(as_json: bool) -> Iterator[None]:
     """Ends a run that stopped midway, and keeps what the user's own code prints out of the JSON."""
-    from promptreg.gate.findings import EXIT_CODES
-    from promptreg.runner.spending import Stopped
-
     # Finished trials pile up and hold no cycles, so the usual rate of collection only walks them again.
     thresholds = gc.get_threshold()
     gc.set_threshold(100_000, 20, 100)
+    atexit.register(gc.freeze)  # and the collection at exit would walk them once more
+    from promptreg.gate.findings import EXIT_CODES
+    from promptreg.runner.spending import Stopped
+
     try:
         with redirect_stdout(sys.stderr):
             yield

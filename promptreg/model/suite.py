@@ -43,6 +43,8 @@ class ProviderSpec(Record):
             parts = urlsplit(url)
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
                 raise ValueError("should be an address such as http://127.0.0.1:8000/v1")
+            if parts.query or parts.fragment:
+                raise ValueError('should have no "?" part. Put its parameters under query')
             if parts.username:
                 raise ValueError("holds a credential. Name its environment variable in api_key_env")
         return url

@@ -55,6 +55,14 @@ class OpenAIChat(SdkProvider):
         served = data.get("model") or None
         return fields | {"model": served} | self._usage(data.get("usage") or {}, served or request.model)
 
+    async def embed(self, model: str, texts: list[str]) -> tuple[list[list[float]], Fields]:
+        """One attempt: a vector for each text, and the call's served model and cost."""
+        data, _ = await self.post("/embeddings", {"model": model, "input": texts, "encoding_format": "float"})
+        entries = sorted(data["data"], key=lambda entry: entry.get("index", 0))
+        served, usage = data.get("model") or None, {"completion_tokens": 0} | (data.get("usage") or {})
+        vectors = [entry["embedding"] for entry in entries]
+        return vectors, {"model": served} | self._usage(usage, served or model)
+
     def _usage(self, usage: dict[str, Any], model: str | None) -> Fields:
         tokens = {"input_tokens": usage.get("prompt_tokens"), "output_tokens": usage.get("completion_tokens")}
         if usage.get("cost") is not None:

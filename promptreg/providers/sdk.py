@@ -6,6 +6,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
+from pydantic_core import to_json
+
 from promptreg.model.suite import ProviderSpec
 from promptreg.providers.faults import Unreachable, fault_inside, parsed
 from promptreg.providers.provider import Provider
@@ -33,9 +35,11 @@ class SdkProvider(Provider):
     def client_class(self, sdk: Any) -> Any: ...
 
     async def post(self, path: str, body: dict[str, Any]) -> tuple[dict[str, Any], Mapping[str, str]]:
-        """The reply's JSON and headers. A plain post spares the SDK's rewriting of each request."""
+        """The reply's JSON and headers. A whole address and ready bytes spare the SDK much of its work."""
         try:
-            response = await self._client.post(path, body=body, cast_to=self._response_type)
+            response = await self._client.post(
+                self.url.rstrip("/") + path, content=to_json(body), cast_to=self._response_type
+            )
         except self._sdk.APIStatusError as error:
             response = error.response
         except self._sdk.APIConnectionError as error:

@@ -1,6 +1,7 @@
 """Stores the runs that a suite made: all of them, or none."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -45,9 +46,12 @@ def store_runs(
     """`before_listing` runs in the same transaction, and can add events to it."""
     started, ids = at or now(), []
     with workspace.staging() as staging:
-        manifests = [
-            write_run(staging / str(n), run.name, run.variant, run.trials) for n, run in enumerate(runs)
-        ]
+
+        def write(number: int, run: NewRun) -> Manifest:
+            return write_run(staging / str(number), run.name, run.variant, run.trials)
+
+        with ThreadPoolExecutor(2) as threads:  # DuckDB grades one run while Python writes the next
+            manifests = list(threads.map(write, range(len(runs)), runs))
         with workspace.ledger.transaction():
             before_listing(manifests)
             for number, (run, manifest) in enumerate(zip(runs, manifests, strict=True)):
