@@ -118,7 +118,7 @@ def run(
     _say_spending(ran)
     if ran.gates:
         conclude(ran.gates, mask, as_json=as_json, markdown=markdown, junit=junit, html=html)
-    _say_runs(ran, as_json)
+    _say_runs(ran, as_json, workspace)
 
 
 def grade(
@@ -136,7 +136,7 @@ def grade(
             run, suite, name=name, max_cost=max_cost, resume=resume, progress=advance
         )
     _say_spending(ran)
-    _say_runs(ran, as_json)
+    _say_runs(ran, as_json, workspace)
 
 
 @contextmanager
@@ -175,19 +175,23 @@ def _say_spending(ran: "Ran") -> None:
             say(f"{plural(spent.calls, f'{title} call')}; cost {spent.in_words()}.", err=True)
 
 
-def _say_runs(ran: "Ran", as_json: bool) -> None:
+def _say_runs(ran: "Ran", as_json: bool, workspace: Path | None) -> None:
     from promptreg.model.digests import short
-    from promptreg.phrases import money, pass_counts, plural
+    from promptreg.phrases import calibrations, money, pass_counts, plural
+    from promptreg.reports.listings import runs_json
 
+    described = list(zip(ran.runs, runs_json(o.project_at(workspace).workspace, ran.runs), strict=True))
     if as_json:
-        runs = [run.to_json() | {"parent": run.listing.parent} for run in ran.runs]
+        runs = [figures | {"parent": run.listing.parent} for run, figures in described]
         say_json({"runs": runs} | ({"projection": ran.projection} if ran.projection else {}))
         return
-    for run in ran.runs:
+    for run, figures in described:
         parent = f", from {short(run.listing.parent)}" if run.listing.parent else ""
         say(
             f"Stored {run.suite}/{run.name} ({short(run.revision)}{parent}): {pass_counts(run.manifest.summary)}."
         )
+        if figures["calibration"]:
+            say(f"Judges: {calibrations(figures['calibration'])}.")
     if whole := ran.projection:
         model, judge = (
             "unknown" if whole[part] is None else money(whole[part], "USD")

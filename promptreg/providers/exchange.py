@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Required
 
 from pydantic import Field
+from pydantic_core import PydanticSerializationError, from_json, to_json
 from typing_extensions import TypedDict
 
 from promptreg.model.record import Record
@@ -66,12 +67,15 @@ class Reply(Record):
 
 def storable(value: Any) -> Any:
     """JSON data less the keys in use, and less half characters, which no file can hold."""
-    text = json.dumps(value, ensure_ascii=False, default=str).encode(errors="replace").decode()
+    try:
+        text = to_json(value, fallback=str).decode()
+    except PydanticSerializationError:
+        text = json.dumps(value, ensure_ascii=False, default=str).encode(errors="replace").decode()
     if without_known_keys(text) != text:
         # A mark of its own, so that a check can tell an echoed key from a model that wrote "[removed]".
         pieces = (without_known_keys(piece) for piece in text.split("[removed]"))
         text = "[removed]".join(piece.replace("[removed]", KEY_REMOVED) for piece in pieces)
-    return json.loads(text)
+    return from_json(text)
 
 
 def arguments_from(value: Any) -> Any:

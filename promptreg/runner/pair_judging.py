@@ -25,7 +25,7 @@ from promptreg.review.judgements import judgement_event, judgement_events, judge
 from promptreg.review.label_files import both_orders
 from promptreg.review.labelling import answers_of, questions_of
 from promptreg.review.rubric_library import save_rubric
-from promptreg.review.votes import label_event, label_subject
+from promptreg.review.votes import NO_OPINION, label_event, label_subject
 from promptreg.runner.scheduling import Progress, each, to_the_end
 from promptreg.runner.spending import Budget, Spent, Stopped
 from promptreg.store.ledger import Event
@@ -228,7 +228,7 @@ class _Sitting:
         said = [
             [a.value for a in label.answers if a.criterion == board.deciding.name] for label in (one, other)
         ]
-        consistent = None if UNREADABLE in (*said[0], *said[1]) else said[0] == said[1]
+        consistent = said[0] == said[1] if {*said[0], *said[1]}.isdisjoint(NO_OPINION) else None
         comment = "\n".join(filter(None, (one.comment, other.comment))) or None
         label = both_orders(one, other).model_copy(update={"consistent": consistent, "comment": comment})
         yield label_event(board.rubric, item, label, sorted(call.id for call in calls.values()))

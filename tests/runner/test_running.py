@@ -196,6 +196,7 @@ def test_an_echoed_key_reaches_no_file_and_fails_no_secrets(
     )
     answers["q3"] = "ok"
     done = cli("run", path, "--resume", "--json", "--no-redact", "--html", "r.html", "--markdown", "r.md")
+    assert done.code == 1, done.err
     assert rules(done)["hard_check"]["cases"] == ["c0", "c2"]
     assert key not in stopped.err + done.out + done.err + json.dumps(trials_of(project, "candidate"))
     assert not files_holding(tmp_path, key)

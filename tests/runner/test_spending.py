@@ -26,7 +26,7 @@ def test_a_killed_run_resumes_without_repeating_a_finished_call(cli, project, su
         if mock.count < 8:
             return usual(asked)
         reached.set()
-        await asyncio.sleep(60)
+        return await asyncio.sleep(60)
 
     reached, mock.respond = threading.Event(), stalling
     path = suite(5, concurrency=1, fixtures={"find": 1})
