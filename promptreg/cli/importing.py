@@ -61,7 +61,10 @@ def import_(
             progress=advance,
         )
     if as_json:
-        runs = [run.to_json() | {"added": run.id in imported.added} for run in imported.runs]
+        from promptreg.reports.listings import runs_json
+
+        figures = zip(imported.runs, runs_json(o.project_at(workspace).workspace, imported.runs), strict=True)
+        runs = [described | {"added": run.id in imported.added} for run, described in figures]
         say_json({"runs": runs, "notes": imported.notes})
     else:
         say_imported(imported)

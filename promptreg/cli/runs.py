@@ -30,16 +30,16 @@ def runs(
     if context.invoked_subcommand:
         return
     from promptreg.gate.verdicts import latest_by_candidate
-    from promptreg.reports.listings import run_row
+    from promptreg.reports.listings import run_rows, runs_json
     from promptreg.store.catalog import Catalog
 
     store = o.project_at(workspace).workspace
     found = [run for run in Catalog(store).runs(suite) if run.listing.archived == archived]
     if as_json:
-        say_json({"runs": [run.to_json() for run in found]})
+        say_json({"runs": runs_json(store, found)})
     elif found:
         verdicts = latest_by_candidate(store)
-        say_table([run_row(run, verdicts.get(run.revision)) for run in found])
+        say_table(run_rows(store, found, verdicts))
     elif archived:
         say("No run is archived.")
     else:

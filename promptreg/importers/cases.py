@@ -10,7 +10,7 @@ from promptreg.importers.tables.table import header_key
 from promptreg.model.digests import canonical_json, digest_text
 from promptreg.model.run import RunDraft
 from promptreg.model.trial import SYSTEM_ROLES, Message, Trial
-from promptreg.store.secrets import holds_a_key
+from promptreg.store.secrets import holds_a_key, is_connection_secret
 
 _LONGEST_TAG = 60
 
@@ -46,7 +46,9 @@ def only_value(value: Any) -> Any:
     return next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else value
 
 
-def variables_as_text(variables: dict[str, Any]) -> str:
+def variables_as_text(given: dict[str, Any]) -> str:
+    """Less any variable that hands a key to the provider."""
+    variables = {name: value for name, value in given.items() if not is_connection_secret(name, value)}
     if len(variables) == 1:
         return transcripts.as_text(only_value(variables))
     return "\n\n".join(f"{name}: {transcripts.as_text(value)}" for name, value in sorted(variables.items()))

@@ -3,6 +3,7 @@
 import gc
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -108,7 +109,10 @@ def _stage(
     count = 0
     options.progress(source.path.name, count, None)
     with ExitStack() as open_files, refusing_what_is_malformed(source, importer.name):
-        rescores = scoring != Scoring()
+        open_files.enter_context(ThreadPoolExecutor(1)).submit(
+            lambda: source.digest
+        )  # while it is being read
+        rescores, most = scoring != Scoring(), limits.MOST_CELL_CHARACTERS
         for count, (draft, given) in enumerate(importer.read(reading), 1):
             if (writer := writers.get(draft)) is None:
                 if len(writers) == limits.MOST_RUNS_IN_A_FILE:
@@ -119,6 +123,9 @@ def _stage(
             trial = given if importer.validates else validated(source, given)
             if rescores:
                 _score(reading, draft, trial, rates=importer.name == "table")
+            if len(trial.get("output") or "") > most or len(trial.get("input") or "") > most:
+                cause = f"has a text of over {most:,} characters, which is past the limit."
+                raise FileError(source.name, cause, row=trial.get("source_row"))
             writer.add(trial)
             if not count % _PROGRESS_EVERY:
                 options.progress(source.path.name, count, None)

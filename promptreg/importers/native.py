@@ -1,4 +1,4 @@
-"""A row that is already a trial, as a program writes the native file. Checked in one call, it skips the cell readers.
+"""A line that is already a trial, as a program writes the native file. Parsed and checked in one call, it skips the cell readers.
 
 Anything that those would tidy or refuse fails this check and goes to them, so both ways give the same trial.
 """
@@ -35,41 +35,41 @@ class _Call(TypedDict):
 @with_config(_STRICT)
 class _Row(TypedDict, total=False):
     case_id: Required[Name]
-    trial: Count
-    description: str
+    trial: Count | None
+    description: str | None
     input: Annotated[str, Field(pattern=r"\A[^\[]")]
-    expected: str
-    context: str
-    set: Name
-    type: Name
-    priority: Count
-    tags: list[Name]
+    expected: str | None
+    context: str | None
+    set: Name | None
+    type: Name | None
+    priority: Count | None
+    tags: list[Name] | None
     output: Annotated[str, Field(min_length=1)]
-    tool_calls: list[_Call]
-    checks: list[_Check]
+    tool_calls: list[_Call] | None
+    checks: list[_Check] | None
     result: Result
-    finish_reason: Name
-    model: Name
-    latency_ms: Amount
-    cost: Amount
-    currency: Name
-    input_tokens: Count
-    output_tokens: Count
+    error: None
+    finish_reason: Name | None
+    model: Name | None
+    latency_ms: Amount | None
+    cost: Amount | None
+    currency: Name | None
+    input_tokens: Count | None
+    output_tokens: Count | None
 
 
-_validate = TypeAdapter(_Row).validator.validate_python
+FIELDS = _Row.__annotations__.keys()
+_validate = TypeAdapter(_Row).validator.validate_json
 
 
-def tidy_fields(row: dict[str, Any]) -> dict[str, Any] | None:
-    """None for a row that needs the cell readers."""
-    if None in row.values():
-        row = {
-            name: value for name, value in row.items() if value is not None or name in ("output", "result")
-        }
+def tidy_fields(line: str) -> dict[str, Any] | None:
+    """None for a line that needs the cell readers."""
     try:
-        fields: dict[str, Any] = _validate(row)
+        fields: dict[str, Any] = _validate(line)
     except ValidationError:
         return None
+    if None in fields.values():
+        fields = {name: value for name, value in fields.items() if value is not None}
     if "checks" in fields:
         number_repeats(fields["checks"])
     if len(fields.get("tags", ())) > 1:

@@ -6,13 +6,13 @@ from itertools import chain, islice
 from typing import Any, cast
 
 from promptreg.errors import FileError
-from promptreg.importers import cells
+from promptreg.importers import cells, native
 from promptreg.importers.headers import meaning
 from promptreg.importers.json_text import json_or_text
 from promptreg.importers.layout import Layout, UnclearColumns, lay_out
-from promptreg.importers.native import tidy_fields
 from promptreg.importers.reading import Importer, Reading, Trials, validated
 from promptreg.importers.suggestion import suggest
+from promptreg.importers.tables import json_rows
 from promptreg.importers.tables.formats import open_table
 from promptreg.importers.tables.table import header_key
 from promptreg.importers.trial_fields import NUMBER_FIELDS, READERS, assemble
@@ -56,11 +56,12 @@ class _TableReader:
         except UnclearColumns as unclear:
             raise self._with_suggestion(unclear, [row for _, row in top[:50]]) from None
         self._require_mapped(("case_id", "input", "output", "messages", "result"))
-        for number, row in chain(top, rows):
+        rest = self._native_rows(top[-1][0]) if self._is_native else ((*row, False) for row in rows)
+        for number, row, is_tidy in chain(((*row, False) for row in top), rest):
             if not row.keys() <= self._columns.keys():
                 self._plan(row)
             for layout, steps in self._plans:
-                tidy = tidy_fields(row) if self._is_native else None
+                tidy = row if is_tidy and self._is_native else None
                 fields = tidy or self._fields(number, row, layout, steps)
                 one_check = "check" in fields
                 draft, trial = self._trial(number, layout, fields)
@@ -71,6 +72,17 @@ class _TableReader:
                     yield draft, earlier
         yield from ((draft, trial) for (draft, _, _), trial in self._by_check.items())
         self._finish()
+
+    def _native_rows(self, after: int) -> Iterator[tuple[int, dict[str, Any], bool]]:
+        source = self._reading.source
+        for number, line in islice(enumerate(source.lines(), 1), after, None):
+            if fields := native.tidy_fields(line):
+                yield number, fields, True
+            elif not line.isspace():
+                yield from (
+                    (*row, False)
+                    for row in json_rows.objects(source, [(number, source.json_line(number, line))])
+                )
 
     def _with_suggestion(self, unclear: UnclearColumns, rows: list[dict[str, Any]]) -> UnclearColumns:
         suggestion = suggest(rows, self._reading.mapping)
@@ -99,10 +111,9 @@ class _TableReader:
             for layout in layouts
         ]
         self._is_native = (
-            self._reading.source.is_json
+            self._reading.source.is_json_lines
             and not self._reading.mapping
-            and all(field == column for layout in layouts for field, column in layout.columns.items())
-            and self._columns.keys() == layouts[0].columns.keys()
+            and self._columns.keys() <= native.FIELDS
         )
 
     def _fields(self, number: int, row: dict[str, Any], layout: Layout, steps: list[Step]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ Today's follow each of those with Status, Score and more. Older ones put the res
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from promptreg.errors import FileError
@@ -51,10 +52,9 @@ def _is_marked(header: str, cell: Any) -> bool:
 
 def _columns(row: Row) -> tuple[list[str], list[_Column]]:
     """The variables' columns, and the outputs'."""
-    headers = list(row)
     variables: list[str] = []
     outputs: list[_Column] = []
-    for header, following in zip(headers, [*headers[1:], ""], strict=True):
+    for header, following in pairwise([*row, ""]):
         plain = _REPEAT.sub("", header)
         has_status = bool(_PROVIDER.match(header)) and _REPEAT.sub("", following) == "Status"
         if outputs and plain in _DETAILS:

@@ -1,6 +1,7 @@
 """pydantic-evals' reports, as EvaluationReportAdapter writes them. A file is one run."""
 
 import re
+from collections import defaultdict
 from typing import Any
 
 from promptreg.importers import cells, transcripts
@@ -13,6 +14,8 @@ from promptreg.phrases import listed, plural
 
 Json = dict[str, Any]
 _POSITION = re.compile(r"Case \d+")
+# A crash has the evaluator's name, which need not be that of its results, so it is a check of its own.
+_RAN = " ran"
 _REPEAT = re.compile(r" \[(\d+)/\d+\]$")
 
 
@@ -32,6 +35,7 @@ def _read(reading: Reading) -> Trials:
     numbered = sorted(enumerate([*report["cases"], *failures], 1), key=lambda entry: _repeat(entry[1]))
     trials = [_trial(case, number, reading, draft) for number, case in numbered]
     identify(trials)
+    _clear_other_repeats(trials)
     if failures:
         reading.note(
             f"pydantic-evals' averages leave out {plural(len(failures), 'task')} that raised. Here each is incomplete."
@@ -81,9 +85,22 @@ def _checks(case: Json) -> list[CheckResult]:
     ]
     for failure in case.get("evaluator_failures") or []:
         checks.append(
-            {"name": failure["name"], "result": "incomplete", "reason": failure.get("error_message")}
+            {"name": failure["name"] + _RAN, "result": "incomplete", "reason": failure.get("error_message")}
         )
     return checks
+
+
+def _clear_other_repeats(trials: list[Trial]) -> None:
+    """An evaluator that crashed in one repeat of a case did run in its other graded repeats."""
+    crashes: dict[str, set[str]] = defaultdict(set)
+    for trial in trials:
+        crashes[trial["case_id"]] |= {c["name"] for c in trial["checks"] if c.get("result") == "incomplete"}
+    for trial in trials:
+        if any(check.get("result") in ("pass", "fail") for check in trial["checks"]):
+            ran = crashes[trial["case_id"]] - {check["name"] for check in trial["checks"]}
+            trial["checks"] += [
+                {"name": name, "result": "pass"} for name in sorted(ran) if name.endswith(_RAN)
+            ]
 
 
 def _judge(result: Json) -> str | None:

@@ -74,6 +74,7 @@ def _check(row: dict[str, Any]) -> CheckResult:
         "reason": cells.text(row["evidence"]),
         "score": cells.number(row["score"]),
         "judge": cells.text(row["judge_configuration"]),
+        "judgement": cells.text(row.get("judgement")),
     }
 
 

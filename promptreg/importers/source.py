@@ -21,7 +21,7 @@ from promptreg.importers.json_text import parse_json
 Value = TypeVar("Value")
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
 _CHUNK = 4_000_000
-_BEYOND_ASCII = re.compile(rb"[\0\x80-\xff]")
+_ASCII_STRETCH = re.compile(rb"[\x01-\x7f]{24,}")
 _YAML_START = re.compile(r"(---\s*(#.*)?|- +\{?[^\s,;]+: .*|[^\s,;]+:)")
 
 
@@ -128,9 +128,10 @@ class Source:
     def encoding(self) -> str:
         if self._encoding:
             return self._encoding
-        # ASCII says nothing about the encoding, and a long stretch of it drowns out what follows.
-        telling = _BEYOND_ASCII.search(self.head)
-        sample = self.head[max(0, telling.start() // 2 * 2 - 2000) :] if telling else b""
+        # ASCII says nothing about the encoding, and long stretches of it drown out the words that do.
+        sample = (
+            _ASCII_STRETCH.sub(_ends_of, self.head) if b"\0" in self.head or not self.head.isascii() else b""
+        )
         encoding = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
         if encoding is None:
             raise FileError(self.name, "is not a text file. If it is one, name its encoding with --encoding.")
@@ -233,14 +234,19 @@ class Source:
             yield 1, self.document
             return
         for number, line in enumerate(self.lines(), 1):
-            if line.isspace():
-                continue
-            try:
-                value = parse_json(line.rstrip("\n"))
-            except ValueError as error:
-                cause = str(error).replace("line 1 column", "character")
-                raise FileError(self.name, cause, row=number) from None
-            yield number, value
+            if not line.isspace():
+                yield number, self.json_line(number, line)
+
+    def json_line(self, number: int, line: str) -> Any:
+        try:
+            return parse_json(line.rstrip("\n"))
+        except ValueError as error:
+            raise FileError(self.name, str(error).replace("line 1 column", "character"), row=number) from None
+
+
+def _ends_of(stretch: re.Match[bytes]) -> bytes:
+    """An even number of bytes is dropped, which keeps UTF-16 in step."""
+    return stretch[0][:8] + stretch[0][-8 - len(stretch[0]) % 2 :]
 
 
 def _shortened_lines(file: IO[str]) -> Iterator[str]:

@@ -4,12 +4,14 @@ A check is hard here only if its own run says so. A comparison can make more of 
 """
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from promptreg.store.database import Database, as_texts, literal
 from promptreg.store.workspace import RunTables
 
 # Cases are graded in batches of about this many check results, which keeps memory level.
-_BATCH = 400_000
+_BATCH = 100_000
 
 # In the file's order, so that a batch reads only its own stretch of the file.
 _BATCHES = """
@@ -111,17 +113,26 @@ def grade(
 ) -> None:
     """Writes a run's result tables beside its trials."""
     db.run(_BATCHES.format(trials=tables.trials), trials_each=int(_BATCH / (checks_per_trial + 1)) + 1)
-    for batch, first, last in db.rows(
-        "SELECT batch, min(first), max(last) FROM batches GROUP BY 1 ORDER BY 1"
-    ):
-        db.run(
+    for table in _KEPT:
+        (tables.folder / table).mkdir()
+
+    def grade_batch(batch: int, first: int, last: int) -> None:
+        def run(sql: str, **parameters: Any) -> None:
+            db.run(f"USE batch_{batch}; {sql}", **parameters)
+
+        db.run(f"CREATE SCHEMA batch_{batch}")
+        run(
             _TRIALS.format(trials=tables.trials), has_outputs=has_outputs, batch=batch, first=first, last=last
         )
-        db.run(_CHECKS, scores_only=as_texts(scores_only))
-        db.run(_CHECK_LISTS + _OUTCOMES + _CASES)
+        run(_CHECKS, scores_only=as_texts(scores_only))
+        run(_CHECK_LISTS + _OUTCOMES + _CASES)
         for table, columns in _KEPT.items():
-            (tables.folder / table).mkdir(exist_ok=True)
             target = literal(str(tables.folder / table / f"{batch}.parquet"))
-            db.run(f"COPY (SELECT {columns} FROM {table}) TO {target} (FORMAT parquet)")
-    for table in ("batches", "attempts", "check_lists", *_KEPT):
-        db.run(f"DROP TABLE IF EXISTS {table}")
+            run(f"COPY (SELECT {columns} FROM {table}) TO {target} (FORMAT parquet)")
+        db.run(f"DROP SCHEMA batch_{batch} CASCADE")
+
+    batches = db.rows("SELECT batch, min(first), max(last) FROM batches GROUP BY 1 ORDER BY 1")
+    # A batch is too small for DuckDB to spread over threads, so two are graded at once.
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(grade_batch, *zip(*batches, strict=True)))
+    db.run("DROP TABLE batches")

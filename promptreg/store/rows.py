@@ -19,6 +19,7 @@ _CHECK = pa.struct(
         "reason": _TEXT,
         "score": pa.float64(),
         "judge": _TEXT,
+        "judgement": _TEXT,
     }
 )
 # Recorded as they are in the trial's digest. Its long texts enter through their own digests.
@@ -84,6 +85,7 @@ def to_row(trial: Trial, number: int) -> dict[str, Any]:
             c.get("reason") or None,
             c.get("score"),
             c.get("judge"),
+            c.get("judgement"),
         )
         for c in row.get("checks", ())
     ]

@@ -1,5 +1,6 @@
 """Writes one run's files in a staging folder, holding only a row group in memory."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
@@ -19,8 +20,9 @@ from promptreg.store.summary import summarize
 from promptreg.store.workspace import RunTables
 
 # Opening a case reads its whole row group, so groups are small.
-_GROUP_ROWS = 4096
+_GROUP_ROWS = 2048
 _GROUP_CHARACTERS = 8_000_000
+_GRADING_MEMORY = "300MB"  # past this, DuckDB spills to disk
 _REPETITIVE = ["set", "type", "finish_reason", "model", "currency", "cost_basis", "output_state"]
 
 
@@ -31,6 +33,8 @@ class RunWriter:
         self._tables = RunTables(folder)
         self._source = source
         self._file: pq.ParquetWriter | None = None
+        self._thread = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
         self._rows: list[dict[str, Any]] = []
         self._characters = 0
         self._count = 0
@@ -57,18 +61,30 @@ class RunWriter:
                 use_dictionary=_REPETITIVE,
                 write_statistics=["row"],
             )
-        self._file.write_batch(to_batch(self._rows))
+        batch = to_batch(self._rows)
+        self._wait()
+        # Compressing and writing let go of the interpreter, so the next group is read meanwhile.
+        self._writing = self._thread.submit(self._file.write_batch, batch)
         self._rows, self._characters = [], 0
 
+    def _wait(self) -> None:
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
+
     def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
+        try:
+            self._wait()
+        finally:
+            self._thread.shutdown()
+            if self._file is not None:
+                self._file.close()
 
     def finish(self, variant: Variant) -> Manifest:
         self.flush()
         self.close()
         variant = cleaned_variant(variant)
-        with closing(Database(self.folder.with_suffix(".spill"), memory_limit="1GB")) as db:
+        with closing(Database(self.folder.with_suffix(".spill"), memory_limit=_GRADING_MEMORY)) as db:
             self._refuse_contradictions(db)
             manifest = self._describe(db, variant)
         (self.folder / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
@@ -150,7 +166,7 @@ class RunWriter:
 
 def _digest_of(db: Database, hex_digest: str, table: str) -> str:
     """A digest of the rows' digests, whatever their order."""
-    (joined,) = db.row(
-        f"SELECT sha256(string_agg(d, '' ORDER BY d)) FROM (SELECT {hex_digest}[:32] AS d FROM {table})"
-    )
-    return str(joined)
+    whole = sha256()
+    for batch in db.batches(f"SELECT {hex_digest}[:32] AS d FROM {table} ORDER BY d"):
+        whole.update("".join(batch["d"].to_pylist()).encode())
+    return whole.hexdigest()

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from promptreg.gate.verdicts import latest_by_candidate
-from promptreg.reports.listings import rows_matching, run_row
+from promptreg.reports.listings import rows_matching, run_rows
 from promptreg.ui import access, address, shared, show
 from promptreg.ui.navigation import page_file
 from promptreg.ui.picking import references, usual_baseline
@@ -41,10 +41,11 @@ def run_table() -> None:
     model = for_model.selectbox(
         "Model", models, index=None, placeholder="Every model", **hidden, **address.linked("model", models)
     )
-    kept = (
+    kept = [
         run for run in runs.values() if suite in (None, run.suite) and model in (None, *run.manifest.models)
-    )
-    rows = rows_matching({run.id: run_row(run, verdicts.get(run.revision)) for run in kept}, text)
+    ]
+    described = run_rows(shared.project().workspace, kept, verdicts)
+    rows = rows_matching({run.id: row for run, row in zip(kept, described, strict=True)}, text)
     if not rows:
         show.quiet("No run passes these filters.")
         return

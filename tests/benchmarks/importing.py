@@ -22,9 +22,22 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-WORDS = (
-    ["order", "refund", "parcel", "policy", "days", "within", "please", "account", "delivery", "return", "credit", "card", "late", "broken"]
-)
+WORDS = [
+    "order",
+    "refund",
+    "parcel",
+    "policy",
+    "days",
+    "within",
+    "please",
+    "account",
+    "delivery",
+    "return",
+    "credit",
+    "card",
+    "late",
+    "broken",
+]
 PEER_SETTINGS = {
     "PROMPTFOO_DISABLE_TELEMETRY": "1",
     "PROMPTFOO_DISABLE_UPDATE": "1",

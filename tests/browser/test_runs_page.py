@@ -65,6 +65,8 @@ def test_a_bad_file_is_named_and_unclear_columns_get_a_form(project, runs_page):
     expect(page.get_by_text("Say which column is which")).to_be_visible()
     expect(page.get_by_text("The first trials")).to_be_visible()
     assert not Catalog(project.workspace).listings
+    page.get_by_role("button", name="Import", exact=True).scroll_into_view_if_needed()
+    at_rest(page)
     choose(page, "Score", "Stars ours")
     page.keyboard.press("Escape")
     expect(page.get_by_text("score has 1 of 2 columns")).to_be_visible()
@@ -102,6 +104,7 @@ def test_a_run_is_renamed_archived_and_deleted(project, runs_page):
     press(page, "Delete")
     expect(page.get_by_text("Deleted old.")).to_be_visible()
     page.get_by_text("Show the archive (1)").click()
+    page.get_by_text("Rename, archive or delete a run").click()
     press(page, "Restore")
     expect(page.get_by_text("Restored March.")).to_be_visible()
     assert [run.name for run in Catalog(project.workspace).current().values()] == ["March"]

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from itertools import islice
 
 from promptreg.errors import FileError
-from promptreg.importers.limits import MOST_CELL_CHARACTERS
+from promptreg.importers import limits
 from promptreg.importers.source import Source
 from promptreg.importers.tables.grid import HEADER_WITHIN, header_fit, named_rows
 from promptreg.importers.tables.table import IsHeader, Table
@@ -16,7 +16,7 @@ _DELIMITERS = ",;\t|"
 
 
 def read(source: Source, is_header: IsHeader, *, keep_line_endings: bool = False) -> Table:
-    csv.field_size_limit(MOST_CELL_CHARACTERS)
+    csv.field_size_limit(limits.MOST_CELL_CHARACTERS)
     delimiter = max(_DELIMITERS, key=lambda candidate: _fit(source, candidate, is_header))
     return Table(
         lambda: named_rows(source.name, lines(source, delimiter, keep_line_endings), is_header), delimiter
@@ -50,5 +50,7 @@ def lines(source: Source, delimiter: str, keep_line_endings: bool = False) -> It
             if "end of data" in str(error):
                 cause = "opens a quoted cell that never closes. The file may be cut off."
             elif "field limit" in str(error):
-                cause = f"has a cell of over {MOST_CELL_CHARACTERS:,} characters, which is past the limit."
+                cause = (
+                    f"has a cell of over {limits.MOST_CELL_CHARACTERS:,} characters, which is past the limit."
+                )
             raise FileError(source.name, cause, row=number + 1) from None

@@ -13,7 +13,7 @@ _INSIDE_A_TRIAL = ("checks", "messages", "tool_calls", "documents", "tools", "in
 
 def read(source: Source, is_header: IsHeader) -> Table:
     if source.is_json_lines:
-        return Table(lambda: _objects(source, source.json_lines()))
+        return Table(lambda: objects(source, source.json_lines()))
     return from_value(source, source.document, is_header)
 
 
@@ -28,7 +28,7 @@ def from_value(
         raise FileError(source.name, "holds no table. It should be a list of objects, one for each trial.")
     key = next((key for key in value if value[key] is rows), None) if isinstance(value, dict) else None
     path = () if key is None else (key,)
-    return Table(lambda: _objects(source, ((row_at((*path, i)), row) for i, row in enumerate(rows))))
+    return Table(lambda: objects(source, ((row_at((*path, i)), row) for i, row in enumerate(rows))))
 
 
 def _unwrapped(source: Source, document: dict[str, Any], is_header: IsHeader) -> list[Any]:
@@ -52,7 +52,7 @@ def _unwrapped(source: Source, document: dict[str, Any], is_header: IsHeader) ->
     return document[keys[0]] if keys else [document]
 
 
-def _objects(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[Row]:
+def objects(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[Row]:
     for number, value in values:
         if type(value) is not dict and value is not None:
             raise FileError(source.name, 'is not an object such as {"case_id": …, "output": …}.', row=number)

@@ -42,7 +42,9 @@ def _sheets(source: Source) -> dict[str, Sheet]:
         with source.binary() as file:
             book = CalamineWorkbook.from_filelike(file)
         return {
-            sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for sheet in book.sheets_metadata
         }
     except CalamineError as error:
