@@ -160,9 +160,10 @@ class MockProvider:
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
-        self._loop.run_until_complete(self._start())
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        # On its own thread from the first, since Playwright keeps a loop running on this one.
+        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
         return self
 
     def __exit__(self, *_):

@@ -20,6 +20,7 @@ from promptreg.runner.suite_yaml import SuiteYaml
 
 Location = tuple[str | int, ...]
 Blame = Callable[[Location, str], PromptregError]  # makes the error for a part of one case
+_REMARKS = {"note", "notes", "remark", "remarks", "comment", "comments", "备注", "備註"}
 _FIELD_OF = {header_key(name): name for name in Case.model_fields} | {
     "conversation": "input",
     "messages": "input",
@@ -80,6 +81,8 @@ def case_from(row: Any, blame: Blame) -> Case:
     fields: dict[str, Any] = {}
     for header, cell in row.items():
         name = _field(header)
+        if name is None and header_key(header) in _REMARKS:
+            continue
         try:
             value = _READERS[name](cell) if name else cells.name(cell)
         except ValueError as error:

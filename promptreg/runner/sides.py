@@ -44,11 +44,11 @@ class Side:
         """Raises ValueError where a template does not fit the case."""
         setup, conversation = self.setup, case.conversation
         turns = _with_call_ids([turn for turn in conversation if turn["role"] not in SYSTEM_ROLES])
+        if not case.input and not (setup.template and case.variables):
+            raise ValueError(f'has nothing to send, since case "{case.case_id}" has no input.')
         if setup.template:
             for turn in [turn for turn in turns if turn["role"] == "user"][-1:]:
                 turn["content"] = rendered(setup.template, case, input=turn["content"])
-        elif not case.input:
-            raise ValueError(f'has no template, and case "{case.case_id}" has no input.')
         parts = [
             rendered(setup.system or "", case),
             *(turn.get("content") for turn in conversation if turn["role"] in SYSTEM_ROLES),

@@ -12,12 +12,13 @@ from promptreg.checks.registry import CHECKS, IMPLIED
 from promptreg.errors import PromptregError
 from promptreg.importers.reading import number_repeats
 from promptreg.importers.source import Source
-from promptreg.model.digests import canonical_json, digest_text, short
+from promptreg.model.digests import canonical_json
 from promptreg.model.policy import Policy
 from promptreg.model.suite import Case, CheckSpec, Suite, is_moving_alias
 from promptreg.model.validation import explain
 from promptreg.providers.registry import provider_class
 from promptreg.providers.user_code import file_of
+from promptreg.runner.agent_code import code_digest
 from promptreg.runner.case_files import Blame, Location, blame_in, case_from, cases_in
 from promptreg.runner.sides import Side
 from promptreg.runner.suite_yaml import SuiteYaml
@@ -152,7 +153,7 @@ class SuiteFile:
             raise error_in("provider", "is required, on the suite or on each variant.")
         try:
             kind = provider_class(provider)
-            code = provider.function and self._text(file_of(provider.function, self.folder))
+            code = provider.function and code_digest(file_of(provider.function, self.folder), self._text)
         except PromptregError as error:
             raise error_in("provider", str(error)) from None
         if kind.needs_model and not setup.model:
@@ -165,7 +166,7 @@ class SuiteFile:
                 setup = setup.model_copy(update={"system": self._text(self.folder / setup.system_file)})
             except PromptregError as error:
                 raise error_in("system_file", str(error)) from None
-        return Side(name, setup, provider, self.folder, short(digest_text(code)) if code else None)
+        return Side(name, setup, provider, self.folder, code)
 
     def _text(self, path: Path) -> str:
         with self.open_file(path).text() as file:

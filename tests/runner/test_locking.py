@@ -93,6 +93,7 @@ def test_a_python_agent_and_its_neighbours_come_from_the_ref(cli, suite):
     Path("phrasebook.py").write_text("WORD = 'ok'\n")
     suite(variants={"agent": {}}, provider={"type": "python", "function": "agent.py:reply"})
     commit()
-    Path("phrasebook.py").write_text("WORD = 'broken'\n")
+    Path("phrasebook.py").write_text("WORD = 'wrong'\n")
     done = cli("run", "suite.yaml", "--baseline-ref", "main", "--json")
     assert rules(done)["confirmed_regression"]["cases"] == ["c0", "c1"]
+    assert "identical_variants" not in rules(done, "notes")

@@ -48,6 +48,7 @@ def written(text, **files):
         ("cases:\n- {input: '{{ x }}', variables: {y: 1}}", "line 6: cases.0.input: cannot be filled in"),
         ("cases: [{input: a}]\nsystem: '{{ lipsum.__globals__.os }}'", "unsafe"),
         ("cases: [{id: a}]", "has no input"),
+        ("cases: [{id: Total}]\ntemplate: 'Q: {{ input }}'", "has no input"),
         ("cases: [{input: a}]\nsystem_file: gone.md", "line 6: system_file: gone.md: cannot be opened"),
         ("cases: [{input: a}]\nchecks: [{type: python, function: 'gone.py:f'}]", "line 6: checks.0: "),
         ("cases: [{input: a}]\nsettings: {stream: true}", '"stream" cannot be a setting'),
@@ -69,7 +70,7 @@ def test_words_stay_as_typed_and_json_keeps_its_types(project):
 def test_a_sheet_json_lines_and_yaml_give_the_same_case(project):
     checks = [{"type": "exact"}]
     files = {
-        "c_csv": '编号;问题;参考答案;Tags;Priority;Checks\r\n007;退款？;好;b, a;P1;"[{""type"": ""exact""}]"\r\n'.encode(
+        "c_csv": '编号;问题;参考答案;Tags;Priority;Remarks;Checks\r\n007;退款？;好;b, a;P1;new;"[{""type"": ""exact""}]"\r\n'.encode(
             "utf-16"
         ),
         "c_jsonl": json.dumps(
