@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from promptreg.importers.importing import Imported
+    from promptreg.runner.pair_judging import JudgedPairs
     from promptreg.running import Ran
 
 RunLike = Run | str | Path
@@ -179,6 +180,26 @@ class Project:
 
         read = SuiteFile(suite)
         return grade_run(self.workspace, self.run(run, suite=read.spec.name), read, **options)
+
+    def judge(
+        self,
+        baseline: RunLike,
+        candidate: RunLike,
+        judge: Mapping[str, Any],
+        *,
+        rubric: str | None = None,
+        progress: Callable[[str, int, int | None], None] = lambda *_: None,
+        **options: Any,
+    ) -> "JudgedPairs":
+        """`judge` holds provider, model and settings. The options are name, sample, concurrency and max_cost."""
+        from promptreg.model.judge import JudgeSpec
+        from promptreg.review.board import rubric_for
+        from promptreg.review.items import Subject
+        from promptreg.runner.pair_judging import JudgingOptions, judge_pairs
+
+        spec, chosen = validated(JudgeSpec, judge, "The judge"), JudgingOptions(**options)
+        subject = Subject(self.workspace, *self.pair(baseline, candidate))
+        return judge_pairs(subject, rubric_for(subject, rubric), spec, chosen, progress)
 
     def assert_no_regression(self, baseline: RunLike, candidate: RunLike, **options: Any) -> Gate:
         """For pytest: raises AssertionError with every reason unless the gate passes. It takes `gate`'s options."""

@@ -163,5 +163,9 @@ def groups(counts: Mapping[str, int]) -> str:
     return f"{named or 'none'}, of {plural(sum(counts.values()), 'case')}"
 
 
+def calibrations(by_check: Mapping[str, str]) -> str:
+    return "; ".join(f"{check}: {words}" for check, words in by_check.items())
+
+
 def share(count: int, of: int) -> str:
     return f"{count:,} of {of:,} ({percent(count / of)})" if of else "–"

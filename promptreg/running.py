@@ -7,10 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from promptreg.compare.comparison import Comparison
 from promptreg.compare.comparison import Side as SideName
 from promptreg.gate.gate import Gate, evaluate
 from promptreg.gate.policies import declare, declared_policy
-from promptreg.gate.triage import confirmation_event
+from promptreg.gate.triage import confirmation_event, confirmations_of
 from promptreg.model.digests import digest
 from promptreg.model.run import Manifest, Run
 from promptreg.model.triage import Confirmation, Triage
@@ -203,7 +204,20 @@ class _Running:
             self.workspace, self.ran.runs[0], candidate, policy=policy, stage=stage, triage=self.triage
         )
 
+    def _inherit_reruns(self, side: Side, candidate: Run) -> None:
+        """Retrying one case must not wipe out what re-runs showed of another."""
+        baseline = self.ran.runs[0]
+        parent = next((run for one, run in self.parents.items() if one is self.plan.baseline), baseline)
+        before = Comparison(self.workspace, parent, self.parents[side])
+        after = Comparison(self.workspace, baseline, candidate)
+        if not confirmations_of(after):
+            self.workspace.ledger.append(
+                confirmation_event(after, one) for one in confirmations_of(before).values()
+            )
+
     async def _confirmed_gate(self, side: Side, candidate: Run) -> Gate:
+        if self.parents:
+            self._inherit_reruns(side, candidate)
         plan, gate = self.plan, self._gate(candidate)
         if not plan.options.confirm or not (retrials := retrials_for(gate)):
             return gate

@@ -6,6 +6,7 @@ from itertools import permutations
 import pytest
 
 from tests.builders import add_run
+from tests.judges import import_pandalm
 
 
 @pytest.mark.parametrize(
@@ -44,31 +45,7 @@ def test_the_cookbooks_weakest_prompt_is_blocked_against_its_best(samples, proje
 
 
 def test_pandalms_annotators_and_its_judge(samples, project, cli):
-    pairs, verdicts = (
-        samples / "pandalm" / "testset-v1.json",
-        samples / "pandalm" / "gpt-3.5-turbo-testset-v1.json",
-    )
-    project.import_runs(
-        pairs,
-        mapping=["case_id=idx", "input=instruction", "input=input", "output=response1", "output=response2"],
-    )
-    bring = ("review", "import", "response1", "response2")
-    cli(
-        *bring,
-        pairs,
-        "--map=case_id=idx",
-        *(f"--map=choice=annotator{n}" for n in (1, 2, 3)),
-        "--choices=1,2,0",
-    )
-    cli(
-        *bring,
-        verdicts,
-        "--map=case_id=idx",
-        "--map=choice=gpt_result",
-        "--choices=1,2,Tie",
-        "--rater=gpt-3.5",
-        "--judge",
-    )
+    import_pandalm(samples, project, cli)
     status = cli("review", "status", "response1", "response2", "--json").json
     assert status["majority"] == {"baseline": 422, "candidate": 472, "tie": 105}
     assert [round(pair["kappa"], 4) for pair in status["agreement"]["pairs"]] == [0.8520, 0.8789, 0.8617]

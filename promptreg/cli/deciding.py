@@ -23,7 +23,7 @@ class Choice(StrEnum):
     reject = "reject"
 
 
-def _say_figures(comparison: "Comparison") -> None:
+def _say_figures(comparison: "Comparison", calibrations: dict[str, str]) -> None:
     from promptreg import phrases
     from promptreg.compare.changes import causes, in_words, what_differs
     from promptreg.model.digests import short
@@ -42,6 +42,9 @@ def _say_figures(comparison: "Comparison") -> None:
         say(
             f"Score      {name}: {phrases.score_change(before, after, change.difference)}; {comparison.directions(name)}"
         )
+    for check, words in calibrations.items():
+        apart = "; its scores are not compared" * (check in comparison.differently_judged)
+        say(f"Judge      {check}: {words}{apart}")
     for title, measure, phrase in (("Cost", "cost", phrases.cost), ("Latency", "latency", phrases.latency)):
         if any(getattr(summary, measure) for summary in comparison.summaries.values()):
             say(
@@ -70,12 +73,14 @@ def compare(
     """Pair two runs by case id, and show what changed."""
     from promptreg.compare.browsing import Browser, CaseFilter
     from promptreg.phrases import listed
+    from promptreg.review.check_calibration import CheckJudges
 
     comparison = o.project_at(workspace).compare(baseline, candidate, stage=stage)
+    calibrations = CheckJudges(comparison.workspace).of_both(comparison.baseline, comparison.candidate)
     if as_json:
-        say_json(comparison.to_json())
+        say_json(comparison.to_json() | {"calibration": calibrations})
         return
-    _say_figures(comparison)
+    _say_figures(comparison, calibrations)
     if broken := comparison.db.column(
         f"SELECT case_id FROM {comparison.all_pairs} WHERE c_broken IS NOT NULL ORDER BY 1"
     ):
@@ -167,10 +172,10 @@ def _say_gates(gates: Sequence["Gate"]) -> None:
         for finding in (*one.reasons[1:], *one.notes):
             say(finding.message, status=finding.status)
         for finding in one.findings:
-            if finding.rule == "blind_review" and finding.status == "met":
+            if finding.rule in ("blind_review", "judge_calibration") and finding.status == "met":
                 say(finding.message, status="note")
         say()
-        _say_figures(one.comparison)
+        _say_figures(one.comparison, one.evidence.calibration_words)
         say(f"Suggestion {one.suggestion.word}. {one.suggestion.why} {one.basis}")
         for decided, since in verdicts_with_news(one)[:1]:
             say(f"Verdict    {decided.word}, by {decided.record.by}. {since or ''}")

@@ -24,7 +24,7 @@ def history(
     """Show a suite's runs over time, or when one case broke."""
     from promptreg.compare.history import trail_of
     from promptreg.gate.verdicts import latest_by_candidate
-    from promptreg.reports.listings import run_row
+    from promptreg.reports.listings import run_rows, runs_json
 
     project = o.project_at(workspace)
     runs = project.history(suite, everything=everything)
@@ -40,14 +40,13 @@ def history(
         say_json(
             {
                 "runs": [
-                    run.to_json()
-                    | {"verdict": verdicts[run.revision].word if run.revision in verdicts else None}
-                    for run in runs
+                    figures | {"verdict": verdicts[run.revision].word if run.revision in verdicts else None}
+                    for run, figures in zip(runs, runs_json(project.workspace, runs), strict=True)
                 ]
             }
         )
     elif runs:
-        say_table([run_row(run, verdicts.get(run.revision)) for run in runs])
+        say_table(run_rows(project.workspace, runs, verdicts))
     else:
         say(f"{suite} has only pilots and rejected candidates. Add --all to see them.")
 

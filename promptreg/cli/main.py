@@ -1,5 +1,6 @@
 """The promptreg command."""
 
+import gc
 import io
 import os
 import sys
@@ -14,6 +15,7 @@ from promptreg.cli import (
     exporting,
     history,
     importing,
+    judging,
     review,
     running,
     runs,
@@ -43,6 +45,8 @@ for command in (
     importing.import_,
     deciding.compare,
     deciding.gate,
+    judging.judge,
+    judging.judgements,
     deciding.verdict,
     deciding.verdicts,
     history.history,
@@ -79,6 +83,8 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Commands build hundreds of thousands of small records, which the default threshold walks again and again.
+    gc.set_threshold(50_000, 5, 5)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -13,6 +13,7 @@ from promptreg.errors import PromptregError
 if TYPE_CHECKING:
     from promptreg.model.review import Review
     from promptreg.review.board import Board
+    from promptreg.review.calibration import Calibration
     from promptreg.review.items import Subject
     from promptreg.review.status import ReviewStatus
 
@@ -106,18 +107,30 @@ def status(
 ) -> None:
     """Show the tally, the decision, agreement, each reviewer's lean, and how judges compare with people."""
     from promptreg.review.board import board_for, boards_of
+    from promptreg.review.check_calibration import CheckJudges
     from promptreg.review.status import ReviewStatus
 
     subject = subject_from(runs, workspace)
     boards = (boards_of(subject) if rubric is None else []) or [board_for(subject, rubric)]
     first, *others = map(ReviewStatus, boards)
+    of_checks = CheckJudges(subject.workspace).of(subject.candidate)
     if as_json:
-        say_json(first.to_json() | ({"others": [other.to_json() for other in others]} if others else {}))
+        figures = first.to_json()
+        figures["judges"] += [judged.to_json() for judged in of_checks]
+        say_json(figures | ({"others": [other.to_json() for other in others]} if others else {}))
         return
     _say_status(first)
     for other in others:
         say()
         _say_status(other)
+    for judged in of_checks:
+        say_judge(judged.calibration, f' on the check "{judged.check}"')
+
+
+def say_judge(judge: "Calibration", what: str = "") -> None:
+    say(f"\nJudge {judge.name}{what}: {judge.verdicts_in_words()}; {judge.in_words()}.")
+    for measure, figure in judge.figures().items():
+        say(f"  {measure}: {figure}")
 
 
 def _say_status(status: "ReviewStatus") -> None:
@@ -154,9 +167,7 @@ def _say_status(status: "ReviewStatus") -> None:
     for line in status.agreement.in_words():
         say(line)
     for judge in status.judges:
-        say(f"\nJudge {judge.name}: {judge.verdicts_in_words()}; {judge.in_words()}.")
-        for measure, figure in judge.figures().items():
-            say(f"  {measure}: {figure}")
+        say_judge(judge)
     for remark in status.remarks[:50]:
         say(
             f"{remark.case_id}, {remark.rater} ({remark.answers}){', flagged' * remark.flagged}: {remark.comment or ''}"

@@ -168,6 +168,7 @@ class Comparison:
         return {
             **{side: self.run(side).to_json(self.summaries[side]) for side in SIDES},
             "pairs": self.groups,
+            "differently_judged": self.differently_judged,
             "difference": self.difference and self.difference.model_dump(),
             "scores": {
                 name: change.difference.model_dump()

@@ -6,6 +6,7 @@ from itertools import permutations
 from promptreg.gate.triage import change_between
 from promptreg.model.run import Run
 from promptreg.review.items import keys_among
+from promptreg.review.judgements import JUDGED
 from promptreg.review.rubric_library import RUBRIC_SAVED
 from promptreg.review.votes import LABELLED
 from promptreg.store.catalog import Catalog
@@ -33,7 +34,7 @@ def events_of(
     }
     chosen = {event.id for event in events if set(event.subject.split(":")) <= names}
     chosen |= {event.id for event in events if event.subject in chosen}  # such as the closing of a review
-    labels = {event.id: event.subject.split("/", 2) for event in events if event.kind == LABELLED}
+    labels = {event.id: event.subject.split("/", 2) for event in events if event.kind in (LABELLED, JUDGED)}
     items = keys_among(workspace, runs, {case_id for _, _, case_id in labels.values()})
     chosen |= {id_ for id_, (_, item, _) in labels.items() if item in items}
     return revisions, [event for event in events if event.id in chosen or event.kind == RUBRIC_SAVED]

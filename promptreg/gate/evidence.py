@@ -16,7 +16,7 @@ from promptreg.model.review import Review
 from promptreg.model.run import Estimate
 from promptreg.model.triage import Rerun, Triage
 from promptreg.review.board import boards_of
-from promptreg.review.check_calibration import JudgedCheck, check_calibrations
+from promptreg.review.check_calibration import CheckJudges, JudgedCheck
 from promptreg.review.items import Subject
 from promptreg.review.reviews import list_reviews
 from promptreg.review.status import ReviewStatus
@@ -43,13 +43,13 @@ class Evidence:
         return [ReviewStatus(board) for board in boards_of(self.subject)]
 
     @cached_property
-    def check_judges(self) -> dict[str, JudgedCheck]:
+    def check_judges(self) -> list[JudgedCheck]:
         """The calibration of each of the candidate's checks that a model graded."""
-        return check_calibrations(self.comparison.workspace, self.comparison.candidate)
+        return CheckJudges(self.comparison.workspace).of(self.comparison.candidate)
 
-    @property
+    @cached_property
     def calibration_words(self) -> dict[str, str]:
-        return {check: judged.calibration.in_words() for check, judged in self.check_judges.items()}
+        return CheckJudges(self.comparison.workspace).of_both(*self.subject.runs)
 
     @property
     def review_subject(self) -> Subject:

@@ -91,7 +91,7 @@ class Gate:
             "met": [finding.to_json() for finding in self.findings if finding.status == "met"],
             "policy": self.policy.to_json(),
             "stage": self.evidence.stage,
-            "comparison": self.comparison.to_json(),
+            "comparison": self.comparison.to_json() | {"calibration": self.evidence.calibration_words},
             "reviews": [
                 {
                     "rubric": status.board.rubric.title,
@@ -100,6 +100,14 @@ class Gate:
                 }
                 | status.deciding.to_json()
                 for status in self.evidence.reviews
+            ],
+            "judges": [
+                *(judged.to_json() for judged in self.evidence.check_judges),
+                *(
+                    {"rubric": status.board.rubric.title} | judge.to_json()
+                    for status in self.evidence.reviews
+                    for judge in status.judges
+                ),
             ],
             "triage": [entry.triage.model_dump() for entry in self.evidence.triage.values()],
             "reruns": [rerun.model_dump() for rerun in self.evidence.reruns.values()],

@@ -34,6 +34,7 @@ class CheckResult(TypedDict, total=False):
     reason: str | None
     score: Annotated[float, Field(gt=-1e100, lt=1e100)] | None
     judge: str | None
+    judgement: str | None  # the record of our own judge's call, as JSON
 
 
 @with_config(ConfigDict(defer_build=True))

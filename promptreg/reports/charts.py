@@ -13,11 +13,13 @@ from promptreg.compare.comparison import SIDES, Comparison
 from promptreg.compare.slices import DIMENSIONS, MEASURES, Slice, Spread, slices, spread
 from promptreg.model.run import Run
 from promptreg.model.verdict import Verdict
+from promptreg.review.check_calibration import CheckJudges
 
 COLOURS = {"baseline": "#2f8fd0", "candidate": "#e08a1e"}
 _NEUTRAL, _WORSE, _BETTER = "#808894", "#d6455f", "#1f9e77"
 _MOST_SLICES = 25
 _MOST_SCORES = 8
+_MOST_MARKED_RUNS = 60
 
 
 def _figure(height: int, **layout: Any) -> go.Figure:
@@ -92,15 +94,23 @@ def spread_chart(found: Spread, measure: str, unit: str) -> go.Figure:
     return figure.update_layout(showlegend=True)
 
 
+def with_judge(title: str, calibration: str | None) -> str:
+    return f"{title} (judge: {calibration})" if calibration else title
+
+
 def comparison_charts(comparison: Comparison) -> Iterator[tuple[str, go.Figure]]:
     for dimension in DIMENSIONS:
         if parts := slices(comparison, dimension):
             worst = f" (the worst {_MOST_SLICES} of {len(parts):,})" if len(parts) > _MOST_SLICES else ""
             yield f"Where did the pass rate move, by {dimension}?{worst}", difference_chart(parts)
     scores = sorted({name for summary in comparison.summaries.values() for name in summary.scores})
+    judges = CheckJudges(comparison.workspace).of_both(comparison.baseline, comparison.candidate)
     for name in scores[:_MOST_SCORES]:
         if found := spread(comparison, name, is_score=True):
-            yield f'How is the score "{name}" spread?', spread_chart(found, name, "cases")
+            yield (
+                with_judge(f'How is the score "{name}" spread?', judges.get(name)),
+                spread_chart(found, name, "cases"),
+            )
     for measure in MEASURES:
         if found := spread(comparison, measure):
             yield (
@@ -156,27 +166,27 @@ def measures_over_time(runs: Sequence[Run]) -> dict[str, Callable[[Run], Point |
 def history_chart(
     runs: Sequence[Run], title: str, measure: Callable[[Run], Point | None], verdicts: Mapping[str, Verdict]
 ) -> go.Figure:
-    """The line breaks where the dataset changed, because the figures on its two sides are not comparable."""
+    """The line breaks where the dataset or a judge changed, because the figures on its two sides are not comparable."""
     figure = _figure(300, yaxis_title=escape(title), showlegend=False)
-    line: list[tuple[Run, Point] | None] = []
-    for _, stretch in groupby(runs, key=lambda run: run.manifest.dataset_revision):
-        line += [(run, point) for run in stretch if (point := measure(run))]
-        line.append(None)
+    datasets = groupby(runs, key=lambda run: run.manifest.dataset_revision)
+    stretches = [[(run, point) for run in stretch if (point := measure(run))] for _, stretch in datasets]
+    line = [entry for stretch in stretches for entry in (*stretch, None)]
     figure.add_scatter(
         x=[entry[0].listing.recorded_at if entry else None for entry in line],
         y=[entry[1].value if entry else None for entry in line],
-        mode="lines+markers",
+        mode="lines",
         line_color=COLOURS["baseline"],
         hovertext=[
             f"{escape(entry[0].name)}<br>{escape(entry[1].counts)}" if entry else None for entry in line
         ],
         hoverinfo="text",
     )
-    points = [entry[1] if entry else Point(0, "") for entry in line]
-    if any(point.high for point in points):
-        figure.update_traces(
-            error_y=_error_bars([(p.low or 0, p.value, p.high or 0) for p in points]) | {"width": 0}
-        )
+    for stretch in stretches:
+        if len(stretch) > _MOST_MARKED_RUNS:
+            _add_band(figure, stretch)
+    _add_marks(
+        figure, [entry for stretch in stretches if len(stretch) <= _MOST_MARKED_RUNS for entry in stretch]
+    )
     decided = [(run, point) for run, point in filter(None, line) if run.revision in verdicts]
     figure.add_scatter(
         x=[run.listing.recorded_at for run, _ in decided],
@@ -211,11 +221,37 @@ def history_chart(
     )
 
 
+def _add_marks(figure: go.Figure, entries: Sequence[tuple[Run, Point]]) -> None:
+    spans = [(point.low or 0, point.value, point.high) for _, point in entries if point.high is not None]
+    figure.add_scatter(
+        x=[run.listing.recorded_at for run, _ in entries],
+        y=[point.value for _, point in entries],
+        mode="markers",
+        marker_color=COLOURS["baseline"],
+        error_y=_error_bars(spans) if spans else None,
+        hoverinfo="skip",
+    )
+
+
+def _add_band(figure: go.Figure, entries: Sequence[tuple[Run, Point]]) -> None:
+    """Hundreds of bars are slow to draw and hard to read."""
+    if entries[0][1].high is not None:
+        figure.add_scatter(
+            x=[run.listing.recorded_at for run, _ in (*entries, *entries[::-1])],
+            y=[point.high for _, point in entries] + [point.low for _, point in entries[::-1]],
+            mode="none",
+            fill="toself",
+            fillcolor="rgba(47,143,208,0.15)",
+            hoverinfo="skip",
+        )
+
+
 def _changes(runs: Sequence[Run]) -> Iterator[tuple[Any, str]]:
     for before, after in pairwise(runs):
         served = before.manifest.served_models, after.manifest.served_models
         changed = {
             "dataset": before.manifest.dataset_revision != after.manifest.dataset_revision,
+            "judge": before.manifest.judges != after.manifest.judges,
             "served model": all(served) and served[0] != served[1],
         }
         if what := " and ".join(name for name, differs in changed.items() if differs):

@@ -1,12 +1,34 @@
 """Runs as rows of words, for the terminal and the Runs page."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from promptreg import phrases
 from promptreg.model.digests import short
 from promptreg.model.run import Run
 from promptreg.model.verdict import Verdict
+from promptreg.review.check_calibration import CheckJudges
+from promptreg.store.workspace import Workspace
 
 
-def run_row(run: Run, verdict: Verdict | None = None) -> dict[str, str]:
+def run_rows(
+    workspace: Workspace, runs: Sequence[Run], verdicts: Mapping[str, Verdict]
+) -> list[dict[str, str]]:
+    """Where a judge graded any of them, a column says how far each run's judges can be trusted."""
+    rows = [_run_row(run, verdicts.get(run.revision)) for run in runs]
+    if any(run.manifest.judges for run in runs):
+        judges = CheckJudges(workspace)
+        for row, run in zip(rows, runs, strict=True):
+            row["Judges"] = phrases.calibrations(judges.in_words(run))
+    return rows
+
+
+def runs_json(workspace: Workspace, runs: Sequence[Run]) -> list[dict[str, Any]]:
+    judges = CheckJudges(workspace)
+    return [run.to_json() | {"calibration": judges.in_words(run)} for run in runs]
+
+
+def _run_row(run: Run, verdict: Verdict | None) -> dict[str, str]:
     summary, prompt = run.manifest.summary, run.manifest.variant.prompt_digest
     return {
         "Suite": run.suite,

@@ -67,6 +67,8 @@ def _lines(gate: Gate, mask: Masker) -> Iterator[str]:
     ):
         if change:
             yield f"- {what}: {phrases.growth(change.fraction)} on {phrases.plural(change.cases, 'case')}."
+    for check, words in gate.evidence.calibration_words.items():
+        yield f"- The judge of {_text(check)}: {words}."
     yield f"- {in_words(what_differs(baseline, candidate))}"
     yield f"- {_text(gate.basis)}"
     for verdict, since in verdicts_with_news(gate)[:1]:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _TEXTS = ("evidence", "description", "input", "expected", "context", "output", "error")
-_JSON_TEXTS = ("declared", "tool_calls", "messages", "variant")
+_JSON_TEXTS = ("declared", "tool_calls", "messages", "variant", "judgement")
 
 # `result` is the check's result by promptreg's rules. Where the file recorded something else, such as a pass
 # on an empty output, `recorded_result` keeps that, so that importing the register gives the same run.
@@ -40,7 +40,7 @@ SELECT case_id, dataset_revision, prompt_revision, coalesce(model, asked_model) 
     suite, run, trial, trial_result, problem, coalesce(c.hard, c IS NULL AND is_hard, false) AS hard, c.score,
     "set", type, priority, to_json(tags)::VARCHAR AS tags, description, input, expected, context, output, tool_calls,
     messages, error, finish_reason, model AS served_model, input_tokens, output_tokens, declared, output_state,
-    output_digest,
+    output_digest, c.judgement,
     CASE WHEN name IS NULL THEN NULL WHEN c IS NULL THEN 'absent'
         WHEN c.result IS DISTINCT FROM result THEN coalesce(c.result, 'none') END AS recorded_result,
     recorded_at, CASE WHEN row = 0 AND is_first THEN variant END AS variant

@@ -1,7 +1,7 @@
 """How far a judge model agrees with people on the same items."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -84,7 +84,7 @@ class Calibration:
                 if kappa and kappa.low is not None
                 else ""
             )
-            figures["Kappa"] = f"{coefficient(kappa and kappa.estimate)} on {agreement.n:,}{reach}"
+            figures["Kappa"] = f"{coefficient(kappa.estimate if kappa else None)} on {agreement.n:,}{reach}"
         for answer in self.classes:
             found, spared = self.detects(answer)
             figures[f'When people say "{answer}"'] = (
@@ -95,22 +95,46 @@ class Calibration:
             share(consistent.count, consistent.of) if consistent.of else "not recorded"
         )
         if longer.of:
-            figures["Chose the longer answer"] = (
-                f"{share(longer.count, longer.of)}; people on its items {share(people.count, people.of)}"
-            )
+            beside = f"; people on its items {share(people.count, people.of)}" if people.of else ""
+            figures["Chose the longer answer"] = share(longer.count, longer.of) + beside
         return figures
 
     def verdicts_in_words(self) -> str:
         counts = [f"{count:,} {value}" for value, count in sorted(self.verdicts.items(), key=str)]
-        return ", ".join([*counts, f"{self.incomplete:,} incomplete"])
+        changed = self.consistent.of - self.consistent.count
+        order = f" ({changed:,} of {self.consistent.of:,} changed with the order)" if changed else ""
+        return ", ".join([*counts, f"{self.incomplete:,} incomplete"]) + order
 
     def in_words(self) -> str:
         if not self.agreement:
             return "uncalibrated"
         return (
             f"agrees with people on {self.agree:,} of {len(self.compared):,} ({percent(self.agreement.estimate)}), "
-            f"kappa {coefficient(self.kappa and self.kappa.estimate)}"
+            f"kappa {coefficient(self.kappa.estimate if self.kappa else None)}"
         )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "calibration": self.in_words(),
+            "verdicts": {str(value): count for value, count in self.verdicts.items()},
+            "agree": self.agree,
+            "compared": len(self.compared),
+            "incomplete": self.incomplete,
+            "kappa": self.kappa and self.kappa.estimate,
+            "kappa_interval": self.kappa and self.kappa.model_dump(),
+            "agreement_interval": self.agreement and self.agreement.model_dump(),
+            "confusion": self.confusion,
+            "detects": {
+                str(answer): dict(
+                    zip(("sensitivity", "specificity"), map(asdict, self.detects(answer)), strict=True)
+                )
+                for answer in self.classes
+            },
+            "consistent": asdict(self.consistent),
+            "longer": asdict(self.lean.longer),
+            "people_longer": asdict(self.people_longer),
+        }
 
 
 def nearest_point(answer: Any) -> Any:
@@ -124,13 +148,14 @@ def calibrations(board: Board) -> list[Calibration]:
         votes = board.votes_on(position, board.deciding)
         for verdict in (vote for vote in votes if vote.is_judge):
             judge = judges.get(verdict.rater) or judges.setdefault(verdict.rater, Calibration(verdict.rater))
+            consistent = verdict.event.body.get("consistent")
+            if consistent is not None and verdict.side != "baseline":  # once for a pair
+                judge.consistent.add(consistent)
             if verdict.value in NO_OPINION:
                 judge.incomplete += 1
                 continue
             judge.verdicts[verdict.value] += 1
             judge.lean.add(board, position, verdict)
-            if (consistent := verdict.event.body.get("consistent")) is not None:
-                judge.consistent.add(consistent)
             blind = [vote for vote in votes if vote.is_blind_person and vote.side == verdict.side]
             people = settled(blind, board.deciding.type)
             if people is not None:

@@ -241,6 +241,8 @@ def both_orders(one: Label, other: Label) -> Label:
         value = answer.value
         if UNREADABLE in (value, again.value) or (answer.output and value != again.value):
             value = UNREADABLE
+        elif CANNOT_JUDGE in (value, again.value):
+            value = CANNOT_JUDGE
         elif not answer.output:
             consistent = consistent is not False and value == again.value
             value = value if value == again.value else TIE

@@ -112,6 +112,11 @@ def _answers(board: Board, values: Sequence[Any], shown: list[str]) -> list[Answ
         v not in q.values for q, v in zip(questions, values, strict=True)
     ):
         raise PromptregError(f"These answers do not fit the rubric {board.rubric.title}.")
+    return answers_of(questions, values, shown)
+
+
+def answers_of(questions: Sequence[Question], values: Sequence[Any], shown: list[str]) -> list[Answer]:
+    """`shown` holds the digests of the outputs that were A and B."""
     outputs = dict(zip(LETTERS, shown, strict=False))
     return [
         Answer(

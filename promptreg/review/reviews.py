@@ -6,8 +6,10 @@ from promptreg.compare.comparison import Comparison
 from promptreg.errors import PromptregError
 from promptreg.model.review import Review, ReviewChoices, ReviewPlan
 from promptreg.model.rubric import Rubric
+from promptreg.phrases import listed
 from promptreg.review.items import Subject, population
 from promptreg.review.rubric_library import save_rubric
+from promptreg.review.votes import LABELLED, NO_OPINION, label_subject, standing
 from promptreg.store.catalog import Catalog
 from promptreg.store.ledger import Event
 from promptreg.store.workspace import Workspace
@@ -49,6 +51,8 @@ def start_review(subject: Subject, rubric: Rubric, choices: ReviewChoices, by: s
         raise PromptregError(
             "A judge can shorten only a review that is decided by a preference between two runs."
         )
+    if choices.judge:
+        _require_verdicts(subject, rubric, choices.judge)
     if any(run.manifest.purged for run in subject.runs):
         raise PromptregError("The text of one of these runs was purged, so there is nothing to label.")
     seed = secrets.token_hex(16)
@@ -74,6 +78,21 @@ def start_review(subject: Subject, rubric: Rubric, choices: ReviewChoices, by: s
         event = Event.of(_STARTED, subject.key, plan.model_dump(mode="json"))
         workspace.ledger.append([event])
     return Review(event.id, plan, event.at, ended_at=None, is_superseded=False)
+
+
+def _require_verdicts(subject: Subject, rubric: Rubric, judge: str) -> None:
+    items = {label_subject(rubric, item) for item in population(subject).items}
+    known = {
+        event.body["rater"]
+        for event in standing(subject.workspace.ledger.events_about(LABELLED, items))
+        for answer in event.body.get("answers", ())
+        if event.body.get("kind") == "judge"
+        and answer["criterion"] == rubric.decides
+        and answer["value"] not in NO_OPINION
+    }
+    if judge not in known:
+        others = f"These have: {listed(sorted(known))}." if known else 'Run "promptreg judge" first.'
+        raise PromptregError(f'No judge "{judge}" has verdicts on these runs by {rubric.title}. {others}')
 
 
 def _chosen_cases(subject: Subject, choices: ReviewChoices) -> list[str] | None:

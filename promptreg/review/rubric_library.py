@@ -64,10 +64,13 @@ def save_rubric(workspace: Workspace, rubric: Rubric) -> None:
 
 def find_rubric(subject: Subject, reference: str | None) -> Rubric:
     """By name, which means its latest version, or by the path of its file."""
-    rubrics = latest_rubrics(subject.workspace)
     reference = reference or (DEFAULT_RUBRIC if subject.baseline else "factuality")
+    return rubric_among(latest_rubrics(subject.workspace), reference)
+
+
+def rubric_among(rubrics: dict[str, Rubric], reference: str, folder: Path = Path()) -> Rubric:
     if reference in rubrics:
         return rubrics[reference]
-    if Path(reference).is_file():
-        return read_rubric(Source(reference))
+    if (folder / reference).is_file():
+        return read_rubric(Source(folder / reference))
     raise PromptregError(f'No rubric or file is called "{reference}". The rubrics are: {", ".join(rubrics)}.')

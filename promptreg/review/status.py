@@ -184,30 +184,6 @@ class ReviewStatus:
             "raters": [
                 asdict(rater) | {"holding": len(holding.get(rater.name, ()))} for rater in self.people
             ],
-            "judges": [_judge_json(judge) for judge in self.judges],
+            "judges": [judge.to_json() for judge in self.judges],
             "comments": [asdict(remark) for remark in self.remarks],
         }
-
-
-def _judge_json(judge: calibration.Calibration) -> dict[str, Any]:
-    return {
-        "name": judge.name,
-        "calibration": judge.in_words(),
-        "verdicts": {str(value): count for value, count in judge.verdicts.items()},
-        "agree": judge.agree,
-        "compared": len(judge.compared),
-        "incomplete": judge.incomplete,
-        "kappa": judge.kappa and judge.kappa.estimate,
-        "kappa_interval": judge.kappa and judge.kappa.model_dump(),
-        "agreement_interval": judge.agreement and judge.agreement.model_dump(),
-        "confusion": judge.confusion,
-        "detects": {
-            str(answer): dict(
-                zip(("sensitivity", "specificity"), map(asdict, judge.detects(answer)), strict=True)
-            )
-            for answer in judge.classes
-        },
-        "consistent": asdict(judge.consistent),
-        "longer": asdict(judge.lean.longer),
-        "people_longer": asdict(judge.people_longer),
-    }

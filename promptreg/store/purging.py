@@ -19,9 +19,12 @@ _TEXTS = (
     "description",
     "preview",
 )
+_JUDGES_WORDS = '{"reply": null, "reason": null, "problem": null}'
 _TRIALS = f"""{", ".join(f"NULL::VARCHAR AS {column}" for column in _TEXTS)},
     CASE WHEN error IS NOT NULL THEN 'purged' END AS error,
-    list_transform(checks, lambda c: struct_update(c, reason := NULL::VARCHAR)) AS checks"""
+    list_transform(checks, lambda c: struct_update(c, reason := NULL::VARCHAR,
+        judgement := CASE WHEN c.judgement IS NOT NULL THEN json_merge_patch(c.judgement, '{_JUDGES_WORDS}')::VARCHAR END
+    )) AS checks"""
 
 
 def file_digests(folder: Path) -> dict[str, str]:

@@ -26,7 +26,7 @@ class Judged:
     judge: Calibration
     what: str
     subject: Subject
-    rubric: Rubric | None  # None where another tool's judge answered a question that we do not have
+    rubric: Rubric | None  # None for a similarity, and for another tool's judge
     among_people: list[str]
 
 
@@ -47,12 +47,12 @@ def judges_of(gate: Gate) -> list[Judged]:
     of_checks = [
         Judged(
             judged.calibration,
-            f'on the check "{check}"',
+            f'on the check "{judged.check}"',
             alone,
             judged.rubric,
             judged.among_people.in_words(),
         )
-        for check, judged in evidence.check_judges.items()
+        for judged in evidence.check_judges
     ]
     return of_pairs + of_checks
 
@@ -79,7 +79,7 @@ def judge_panel(gate: Gate, entry: Judged, index: int) -> None:
 def _calibrate(entry: Judged, index: int) -> None:
     if entry.rubric is None:
         show.quiet(
-            "Another tool graded this check, so people cannot answer the same question here. Its figures stay uncalibrated."
+            "This check has no rubric here, so people cannot answer the same question. Its figures stay uncalibrated."
         )
     elif access.visitor().may("decide"):
         same = (

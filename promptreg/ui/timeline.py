@@ -12,6 +12,7 @@ from promptreg.gate.verdicts import latest_by_candidate, suite_baseline
 from promptreg.model.run import Run
 from promptreg.model.verdict import Verdict
 from promptreg.reports import charts, html
+from promptreg.review.check_calibration import CheckJudges
 from promptreg.ui import address, shared, show
 from promptreg.ui.navigation import page_file
 from promptreg.ui.picking import references
@@ -35,13 +36,19 @@ def in_words(suite: str, runs: Sequence[Run]) -> tuple[str, str]:
 
 def trends(runs: Sequence[Run]) -> None:
     verdicts = latest_by_candidate(shared.project().workspace)
+    judges = CheckJudges(shared.project().workspace).at_latest(runs)
     for column, (title, measure) in zip(
         cycle(st.columns(2, gap="medium")), charts.measures_over_time(runs).items()
     ):
         with column:
-            show.chart(title, charts.history_chart(runs, title, measure, verdicts))
+            judge = judges.get(title.removeprefix("Score: "))
+            show.chart(charts.with_judge(title, judge), charts.history_chart(runs, title, measure, verdicts))
+    if judges:
+        show.quiet(
+            f"Graded by a model, with its calibration on the newest run it graded. {phrases.calibrations(judges)}."
+        )
     show.quiet(
-        "Stars are verdicts, and bars 95% intervals. No line crosses a change of dataset. Point at a run for its counts."
+        "Stars are verdicts, and bars or a band the 95% intervals. No line crosses a change of dataset or judge. Point at a run for its counts."
     )
 
 

@@ -35,6 +35,7 @@ RULES = (
     reviews.required_review,
     reviews.ungraded_pairs,
     judges.calibrated_judges,
+    judges.steady_judges,
     drift.served_model,
     conditions.run_conditions,
 )

@@ -1,45 +1,62 @@
 """A judge model's verdicts are evidence only as far as they have been checked against people."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from promptreg.gate.evidence import Evidence
 from promptreg.gate.findings import Finding, Standing
+from promptreg.model.judge import SERVED_AS
+from promptreg.model.policy import JudgeRule
 from promptreg.phrases import percent, plural
 from promptreg.review.calibration import Calibration
+
+CALIBRATION = "judge_calibration"
 
 
 def calibrated_judges(evidence: Evidence) -> Iterator[Finding]:
     required = evidence.rules.judges
-    used: dict[str, Calibration] = {}
-    for status in evidence.reviews:
-        for judge in status.judges:
-            used[f"{judge.name} on {status.board.rubric.title}"] = judge
-    used |= {
-        f'{judged.calibration.name} on "{check}"': judged.calibration
-        for check, judged in evidence.check_judges.items()
-    }
+    used = [
+        (f"The judge {judge.name} on {status.board.rubric.title}: {judge.in_words()}.", judge)
+        for status in evidence.reviews
+        for judge in status.judges
+    ]
+    used += [(one.in_words(), one.calibration) for one in evidence.check_judges if not one.is_similarity]
     limit = f"{percent(required.min_agreement)} on {plural(required.min_labels, 'label')}" if required else ""
-    for title, judge in used.items():
-        standing: Standing = "note"
-        if required and (judge.agreement is None or judge.agreement.n < required.min_labels):
-            standing = "incomplete"
-        elif required and judge.agreement:
-            standing = "met" if round(judge.agreement.estimate, 12) >= required.min_agreement else "blocked"
-        demand = f" The policy requires {limit}." if required else ""
-        remedy = "Calibrate the judge with a blind review of a random sample."
+    demand = f" The policy requires {limit}." if required else ""
+    remedy = "Calibrate the judge with a blind review of a random sample."
+    for sentence, judge in used:
         yield Finding(
-            "judge_calibration",
-            standing,
-            f"The judge {title}: {judge.in_words()}.{demand}",
-            limit,
-            judge.in_words(),
-            remedy=remedy,
+            CALIBRATION, _standing(judge, required), sentence + demand, limit, judge.in_words(), remedy=remedy
         )
     if required and not used:
-        yield Finding(
-            "judge_calibration",
-            "incomplete",
-            "The policy limits judges, but no judge graded these runs.",
-            limit,
-            "0 judges",
-        )
+        message = "The policy limits judges, but no judge graded these runs."
+        yield Finding(CALIBRATION, "incomplete", message, limit, "0 judges")
+    for one in evidence.check_judges:
+        if one.is_similarity:
+            message = (
+                f'"{one.check}" is {one.calibration.name}: an uncalibrated hint, which can miss a negation.'
+            )
+            yield Finding("similarity", "note", message)
+
+
+def _standing(judge: Calibration, required: JudgeRule | None) -> Standing:
+    if required is None:
+        return "note"
+    if judge.agreement is None or judge.agreement.n < required.min_labels:
+        return "incomplete"
+    return "met" if round(judge.agreement.estimate, 12) >= required.min_agreement else "blocked"
+
+
+def steady_judges(evidence: Evidence) -> Iterator[Finding]:
+    """Two runs can name the same judges and still have met different ones on any one case."""
+    comparison = evidence.comparison
+    for check, names in comparison.candidate.manifest.judges.items():
+        asked, served_by = Counter(name.partition(SERVED_AS)[0] for name in names).most_common(1)[0]
+        if served_by > 1 and check not in comparison.differently_judged:
+            message = f'"{check}" was graded by {served_by} different served models within one run: {asked}.'
+            yield Finding(
+                "different_judges",
+                "needs-review",
+                message,
+                remedy="Pin the judge, and grade both runs again.",
+            )
