@@ -133,7 +133,6 @@ def _stage(
             writer.flush()
     if not writers:
         raise FileError(source.name, "holds no cases, so there is nothing to import.")
-    source.release()
     source = reading.source  # of several files, the reader picks the one that names the run
     what = f"Read {plural(count, 'trial')} of {plural(len(writers), 'run')} (format: {importer.name})."
     if not source.is_binary and not source.encoding.startswith("utf"):
@@ -142,6 +141,7 @@ def _stage(
         reading.note("--rater is not used: the file has no ratings, and no columns of scores or results.")
     imported.notes += [f"{source.path.name}: {note}" for note in (what, *reading.notes)]
     imported.ratings += reading.ratings
+    source.release()
     return [_Staged(draft, writer, source, importer.name) for draft, writer in writers.items()]
 
 

@@ -78,7 +78,9 @@ def _recognises(source: Source) -> bool:
 
 
 def _read(reading: Reading) -> Trials:
-    numbered = list(open_table(reading.source, _is_header).rows())
+    table = open_table(reading.source, _is_header)
+    numbered = list(table.rows())
+    reading.notes += table.notes
     variable_columns, outputs = _columns(
         {header: _telling_cell(numbered, header) for header in numbered[0][1]}
     )
@@ -205,7 +207,9 @@ def _describe_reply(trial: Trial, cell: Row, reading: Reading, draft: RunDraft) 
         check["result"] = "incomplete"
     else:
         check["score"] = cells.number(cell.get("Score"), cells.only_mark)
-    named = cells.structure(cell.get("Named Scores")) or {}
+    named = cells.loose_structure(cell.get("Named Scores")) or {}
+    if not isinstance(named, dict):
+        raise ValueError('its Named Scores should be an object such as {"tone": 0.5}.')
     trial["checks"] = [] if reason == "No assertions" else [check]
     trial["checks"] += [
         {"name": name, "score": score}

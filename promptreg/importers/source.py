@@ -46,6 +46,8 @@ class Source:
 
     def release(self) -> None:
         self._parsed.clear()
+        for sample in ("head", "opening", "_opening_in_lower_case", "first_lines"):
+            vars(self).pop(sample, None)
 
     def _stored(self) -> IO[bytes]:
         if self._content is not None:
@@ -173,7 +175,11 @@ class Source:
 
     def mentions(self, word: str) -> bool:
         """Whether the word is near the file's start. A binary file might hold any."""
-        return self.is_binary or word in self.opening
+        return self.is_binary or word.lower() in self._opening_in_lower_case
+
+    @cached_property
+    def _opening_in_lower_case(self) -> str:
+        return self.opening.lower()
 
     @cached_property
     def opening(self) -> str:
@@ -186,11 +192,18 @@ class Source:
             return False
         if not self.first_lines:
             raise FileError(self.name, "is empty.")
+        is_named_json = self.suffix in (".json", ".jsonl", ".ndjson")
+        if is_named_json and self.first_lines[0].startswith(("```", "//", "/*", "#")):
+            raise FileError(
+                self.name,
+                "starts with a comment or a code fence, which JSON does not allow. Remove it.",
+                row=1,
+            )
         start = self.first_lines[0][:1000].replace(" ", "").replace("\t", "")
         return (
             start in ("{", "[", "[]", "{}")
             or start.startswith(('{"', "[{"))
-            or (start[0] in "{[" and self.suffix in (".json", ".jsonl", ".ndjson"))
+            or (start[0] in "{[" and is_named_json)
         )
 
     @cached_property

@@ -6,6 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import pyarrow.parquet as pq
 
 from promptreg.errors import FileError
@@ -84,9 +85,12 @@ class RunWriter:
         self.flush()
         self.close()
         variant = cleaned_variant(variant)
-        with closing(Database(self.folder.with_suffix(".spill"), memory_limit=_GRADING_MEMORY)) as db:
-            self._refuse_contradictions(db)
-            manifest = self._describe(db, variant)
+        try:
+            with closing(Database(self.folder.with_suffix(".spill"), memory_limit=_GRADING_MEMORY)) as db:
+                self._refuse_contradictions(db)
+                manifest = self._describe(db, variant)
+        except (MemoryError, duckdb.OutOfMemoryException):
+            raise FileError(self._source, "needs more memory than this process may use.") from None
         (self.folder / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
         return manifest
 

@@ -6,7 +6,6 @@ from playwright.sync_api import expect
 from promptreg.gate.policies import declared_policy
 from promptreg.store.catalog import Catalog
 from tests.browser.actions import at_rest, choose, visit
-from tests.builders import add_run, trials
 from tests.importers import examples
 
 HOSTILE = "![x](/fetched.png) $HOME/$USER :red[x]"
@@ -82,13 +81,7 @@ def test_a_bad_file_is_named_and_unclear_columns_get_a_form(project, runs_page):
 
 
 def test_a_run_is_renamed_archived_and_deleted(project, runs_page):
-    project.verdict(
-        add_run(project, trials("pf"), "old"),
-        add_run(project, trials("pp"), "new"),
-        "keep",
-        by="Ana",
-        reason="Better",
-    )
+    examples.decided_pair(project)
     page = runs_page()
     page.get_by_text("Rename, archive or delete a run").click()
     fill(page, "New name", "March")

@@ -11,7 +11,7 @@ import xlsxwriter
 
 from promptreg.importers.documents import to_yaml
 from promptreg.store.trials import trials_at
-from tests.builders import jsonl, source
+from tests.builders import add_run, jsonl, source, trials
 
 SHEET = [
     ["id", "question", "answer", "result", "score"],
@@ -64,15 +64,20 @@ def imported(project, name, content, **options):
     )
 
 
+def decided_pair(project):
+    runs = add_run(project, trials("pf"), "old"), add_run(project, trials("pp"), "new")
+    project.verdict(*runs, "keep", by="Ana", reason="Better")
+
+
 def counts(run):
-    trials = run.manifest.summary.trials
-    return trials.passed, trials.failed, trials.incomplete
+    counted = run.manifest.summary.trials
+    return counted.passed, counted.failed, counted.incomplete
 
 
 def stored(project, run):
     """By case id and trial number."""
-    trials = trials_at(project.workspace, run.revision, range(run.manifest.summary.trials.total)).values()
-    return {(trial.case_id, trial.trial): trial for trial in trials}
+    found = trials_at(project.workspace, run.revision, range(run.manifest.summary.trials.total)).values()
+    return {(trial.case_id, trial.trial): trial for trial in found}
 
 
 def promptfoo_cell(prompt, name, output, *components, **fields):

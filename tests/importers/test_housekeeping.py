@@ -3,6 +3,7 @@ from promptreg.review.items import Subject
 from promptreg.review.reviews import list_reviews, start_review
 from promptreg.review.rubric_library import DEFAULT_RUBRIC, shipped_rubrics
 from tests.builders import add_run, open_text_pair, trials
+from tests.importers.examples import decided_pair
 
 
 def names(cli, *options):
@@ -44,13 +45,7 @@ def test_deleting_one_of_two_names_keeps_the_files(project, cli):
 
 
 def test_a_run_under_a_verdict_is_deleted_only_by_force(project, cli):
-    project.verdict(
-        add_run(project, trials("pf"), "old"),
-        add_run(project, trials("pp"), "new"),
-        "keep",
-        by="Ana",
-        reason="Better",
-    )
+    decided_pair(project)
     for name in ("old", "new"):
         refused = cli("runs", "delete", name)
         assert (refused.code, "evidence for 1 verdict" in refused.err) == (2, True)

@@ -42,7 +42,8 @@ def test_scores_that_no_rubric_can_hold_become_preferences(project, cli):
 
 def test_a_raters_scores_decide_no_review(project):
     runs = imported(project, "sheet.csv", SCORED, scale="1..5", rater="Mei").runs
-    assert project.gate(*runs).status == "needs-review"
+    gate = project.gate(*runs)
+    assert (gate.status, len(gate.to_json()["reviews"])) == ("needs-review", 1)
 
 
 def test_pass_at_grades_another_tools_scores(project):

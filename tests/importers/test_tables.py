@@ -48,6 +48,9 @@ SAVED = {
     "bom.csv": as_csv(SHEET).encode("utf-8-sig"),
     "utf16.txt": as_csv(SHEET, "\t").encode("utf-16"),
     "gb.csv": as_csv(SHEET).encode("gb18030"),
+    "fenced.csv": f"```csv\n{as_csv([SHEET[0], ['---'] * 5, *SHEET[1:]])}```\n",
+    "totals.csv": as_csv([*SHEET, ["Total", "", "", "50%", 19.75], ["", "平均分", "", "", 3.29]]),
+    "totals.xlsx": as_xlsx([*SHEET, [], ["Average:", "", "", "", 3.29]]),
     "untidy.csv": as_csv(_UNTIDY),
     "untidy.xlsx": as_xlsx([["Notes"]], _UNTIDY),
     "chinese.csv": as_csv([["编号", "问题", "回答", "结果", "评分"], *SHEET[1:]]),
@@ -112,6 +115,13 @@ def test_a_wide_sheet_is_two_runs_with_the_baseline_first(project, headers):
     ]
 
 
+def test_only_a_last_row_of_figures_is_a_total_and_the_import_says_so(project):
+    content = "question,answer,score,tags\nTotal,12,5,\nSum,It is 4,3,\nTotal,,8,\n"
+    result = imported(project, "a.csv", content)
+    assert [trial.output for trial in stored(project, result.runs[0]).values()] == ["12", "It is 4"]
+    assert "a.csv: Left out: the totals on row 4." in result.notes
+
+
 def test_several_scores_of_one_output_are_named_after_their_columns(project):
     content = as_csv([["id", "answer", "tone", "facts"], ["a", "x", 5, 2], ["b", "y", 4, 4]])
     (run,) = imported(project, "a.csv", content, mapping=["score=tone", "score=facts"], pass_at=3).runs
@@ -127,6 +137,7 @@ def test_several_scores_of_one_output_are_named_after_their_columns(project):
         ("a.csv", "id,answer,result\n1,x,maybe\n", 'a.csv, row 2, column "result": "maybe" is not a result'),
         ("a.csv", "id,answer\n1,x\n2,y\n1,z\n", r'row 2 and row 4.*"trial" column'),
         ("a.csv", 'id,answer\n1,"cut', "may be cut off"),
+        ("a.json", "```json\n[]\n```", "code fence"),
         ("a.csv", " \n", "is empty"),
         ("a.csv", "id,answer\n", "holds no cases"),
         ("a.yaml", "- id: 1\n  result: pass\n- id: 2\n  result: maybe\n", 'row 3, column "result"'),

@@ -18,8 +18,11 @@ _DELIMITERS = ",;\t|"
 def read(source: Source, is_header: IsHeader, *, keep_line_endings: bool = False) -> Table:
     csv.field_size_limit(limits.MOST_CELL_CHARACTERS)
     delimiter = max(_DELIMITERS, key=lambda candidate: _fit(source, candidate, is_header))
+    notes: list[str] = []
     return Table(
-        lambda: named_rows(source.name, lines(source, delimiter, keep_line_endings), is_header), delimiter
+        lambda: named_rows(source.name, lines(source, delimiter, keep_line_endings), is_header, notes),
+        delimiter,
+        notes,
     )
 
 

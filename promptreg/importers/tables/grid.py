@@ -1,5 +1,6 @@
 """From lines of cells, as in a sheet, to rows with named columns."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -8,7 +9,11 @@ from typing import Any
 from promptreg.errors import FileError
 from promptreg.importers.tables.table import IsHeader, Row
 
+Line = tuple[int, Sequence[Any]]
 HEADER_WITHIN = 30
+_SUMS = re.compile(r"(?i)((grand |sub)?totals?|sum|average|avg|mean|[合总總小][计計]|平均[分值]?|均分)\W*")
+_FIGURE = re.compile(r"[\d\s.,%$€£¥/+-]*")
+_RULE = re.compile(r"\s*(```\w*|[-—–:=]*)\s*")
 
 
 def _names(cells: Sequence[Any]) -> list[str]:
@@ -30,9 +35,11 @@ def _header_index(top: list[Sequence[Any]], is_header: IsHeader) -> int:
     return widths.index(max(widths))
 
 
-def named_rows(file: str, lines: Iterable[Sequence[Any]], is_header: IsHeader) -> Iterator[Row]:
-    """Passes over a title above the header, empty rows and columns, and a header that is repeated."""
-    numbered = ((n, cells) for n, cells in enumerate(lines, 1) if _has_content(cells))
+def named_rows(
+    file: str, lines: Iterable[Sequence[Any]], is_header: IsHeader, notes: list[str]
+) -> Iterator[Row]:
+    """Passes over a title above the header, empty rows and columns, a repeated header, and totals at the foot."""
+    numbered = ((n, cells) for n, cells in enumerate(lines, 1) if not all(map(_is_ruling, cells)))
     top = list(islice(numbered, HEADER_WITHIN))
     if not top:
         return
@@ -40,7 +47,7 @@ def named_rows(file: str, lines: Iterable[Sequence[Any]], is_header: IsHeader) -
     header = top[start][1]
     names = _distinct(_names(header))
     unnamed = [index for index, name in enumerate(names) if not name]
-    for number, cells in chain(top[start + 1 :], numbered):
+    for number, cells in _without_totals(chain(top[start + 1 :], numbered), names, notes):
         if cells == header:
             continue
         if len(cells) > len(names) and _has_content(cells[len(names) :]):
@@ -51,6 +58,32 @@ def named_rows(file: str, lines: Iterable[Sequence[Any]], is_header: IsHeader) -
             row.pop("", None)
             row.update({f"column {i + 1}": cells[i] for i in unnamed if _has_content(cells[i : i + 1])})
         yield number, row
+
+
+def _is_ruling(cell: Any) -> bool:
+    """Blank, dashes, or the fence around a table that was copied from a chat."""
+    return cell is None or (isinstance(cell, str) and bool(_RULE.fullmatch(cell)))
+
+
+def _without_totals(lines: Iterable[Line], names: list[str], notes: list[str]) -> Iterator[Line]:
+    held: list[Line] = []
+    for line in lines:
+        if _is_total(line[1], sum(map(bool, names))):
+            held.append(line)
+        else:
+            yield from (*held, line)
+            held = []
+    if held and (note := f"Left out: the totals on row {', '.join(str(n) for n, _ in held)}.") not in notes:
+        notes.append(note)
+
+
+def _is_total(cells: Sequence[Any], columns: int) -> bool:
+    """A word such as Total, then only figures, with some column left blank."""
+    filled = (cell for cell in cells if not _is_ruling(cell))
+    if not _SUMS.fullmatch(str(next(filled)).strip()):
+        return False
+    figures = list(filled)
+    return 0 < len(figures) < columns - 1 and all(_FIGURE.fullmatch(str(cell)) for cell in figures)
 
 
 def _has_content(cells: Sequence[Any]) -> bool:

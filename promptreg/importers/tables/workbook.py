@@ -28,10 +28,8 @@ def read(source: Source, is_header: IsHeader) -> Table:
         )
     chosen = max(sheets, key=lambda name: (fits[name], len(sheets[name])), default="")
     others = [name for name, lines in sheets.items() if lines and name != chosen]
-    return Table(
-        lambda: named_rows(source.name, sheets.get(chosen, []), is_header),
-        notes=[f'Read the sheet "{chosen}". Sheets left out: {listed(others)}.'] if others else [],
-    )
+    notes = [f'Read the sheet "{chosen}". Sheets left out: {listed(others)}.'] if others else []
+    return Table(lambda: named_rows(source.name, sheets.get(chosen, []), is_header, notes), notes=notes)
 
 
 def _sheets(source: Source) -> dict[str, Sheet]:
