@@ -82,7 +82,9 @@ class JudgeCheck(Check, JudgeSpec):
 
     def _name(self, judgement: Judgement) -> str:
         """Scores are compared only between runs in which this is the same."""
-        settings = f" {canonical_json(judgement.settings)}" if judgement.settings else ""
+        settings = "".join(
+            f" {name}={canonical_json(value)}" for name, value in sorted(judgement.settings.items())
+        )
         question = question_name(self._judge.rubric, self._judge.questions[0].criterion)
         served = judgement.served_model
         return f"{self.model}{settings} by {question}" + (

@@ -37,6 +37,7 @@ _MOST_UNREACHABLE_CALLS = 10
 @dataclass(frozen=True)
 class JudgingOptions:
     name: str | None = None  # under which its verdicts are kept; by default the model's
+    labelled: bool = False  # only the pairs that people have labelled
     sample: int | None = None
     concurrency: int = 8
     max_cost: float | None = None  # of this sitting
@@ -98,7 +99,13 @@ class _Sitting:
         ]
         self._judge.refuse_own_work(self._under_test)
         # A board without a review is shuffled the same way each time, so a larger sample extends a smaller one.
-        self._items = board.items[: options.sample]
+        self._items = [
+            item
+            for position, item in enumerate(board.items)
+            if not options.labelled or any(vote.is_blind_person for vote in board.votes.get(position, ()))
+        ][: options.sample]
+        if options.labelled and not self._items:
+            raise PromptregError(f"People have labelled none of these pairs by {board.rubric.title}.")
         self._latest: dict[str, dict[str, Event]] = defaultdict(
             dict
         )  # by item, then by the output shown first

@@ -70,6 +70,16 @@ def test_a_hard_check_broken_in_a_re_run_blocks(cli, suite, mock, by_policy):
     assert (rerun(done)[0], list(rules(done))) == ("noise", ["hard_check"])
 
 
+def test_retrying_another_case_keeps_what_the_re_runs_showed(cli, suite, mock):
+    candidate_says(mock, "no", "ok pin", "ok")
+    usual = mock.respond
+    mock.respond = lambda asked: http_error(400) if asked.question == "q1" else usual(asked)
+    checks = [{"type": "contains", "value": "ok"}, {"type": "not_contains", "value": "pin", "hard": True}]
+    cli("run", suite(30, checks=checks))
+    mock.replies("ok")
+    assert list(rules(cli("run", "suite.yaml", "--retry-incomplete", "--json"))) == ["hard_check"]
+
+
 def test_re_runs_cut_short_by_the_budget_stay_open_and_resume(cli, suite, mock):
     mock.respond = lambda asked: Say(
         "no" if (asked.system, asked.question) == ("new", "q0") else "ok", usage={"cost": 1}
