@@ -106,6 +106,19 @@ class Check(Record):
         raise NotImplementedError
 
 
+class CountCheck(Check):
+    """Holds a count within limits."""
+
+    min: int | None = Field(default=None, ge=0)
+    max: int | None = Field(default=None, ge=0)
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("needs min or max")
+        return self
+
+
 def shown(value: Any, most: int = 160) -> str:
     """A value for a reason: quoted, on one line, and short."""
     if isinstance(value, str):

@@ -1,14 +1,14 @@
 """Checks on the words of the output."""
 
-from typing import Literal, Self
+from typing import Literal
 
 import regex
-from pydantic import Field, model_validator
 
 from promptreg.checks.check import (
     PASSED,
     Attempt,
     Check,
+    CountCheck,
     Outcome,
     Texts,
     around,
@@ -94,18 +94,10 @@ class Regex(Check):
         return PASSED if match else failed(f"/{self.value}/ does not match {shown(text)}.")
 
 
-class Length(Check):
+class Length(CountCheck):
     """The trimmed output's length is within limits."""
 
-    min: int | None = Field(default=None, ge=0)
-    max: int | None = Field(default=None, ge=0)
     unit: Literal["characters", "words"] = "characters"
-
-    @model_validator(mode="after")
-    def _has_a_limit(self) -> Self:
-        if self.min is None and self.max is None:
-            raise ValueError("needs min or max")
-        return self
 
     def evaluate(self, attempt: Attempt) -> Outcome:
         text = attempt.output.strip()

@@ -7,7 +7,18 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from promptreg import phrases
-from promptreg.checks.check import PASSED, Attempt, Check, Outcome, Texts, failed, shown, undecided, violated
+from promptreg.checks.check import (
+    PASSED,
+    Attempt,
+    Check,
+    CountCheck,
+    Outcome,
+    Texts,
+    failed,
+    shown,
+    undecided,
+    violated,
+)
 from promptreg.checks.values import ABSENT, Condition, at_path, matches, schema_fault, validator_for
 from promptreg.model.trial import ToolCall
 from promptreg.providers.exchange import arguments_from
@@ -66,18 +77,10 @@ class ToolOrder(Check):
         return PASSED if all(tool in rest for tool in self.tools) else failed(reason)
 
 
-class ToolCount(Check):
+class ToolCount(CountCheck):
     """The number of calls, to one tool or to all, is within limits."""
 
     tool: str | None = None
-    min: int | None = Field(default=None, ge=0)
-    max: int | None = Field(default=None, ge=0)
-
-    @model_validator(mode="after")
-    def _has_a_limit(self) -> Self:
-        if self.min is None and self.max is None:
-            raise ValueError("needs min or max")
-        return self
 
     def evaluate(self, attempt: Attempt) -> Outcome:
         count = len(_calls_to(attempt, self.tool))
