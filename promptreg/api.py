@@ -191,7 +191,7 @@ class Project:
         progress: Callable[[str, int, int | None], None] = lambda *_: None,
         **options: Any,
     ) -> "JudgedPairs":
-        """`judge` holds provider, model and settings. The options are name, sample, concurrency and max_cost."""
+        """`judge` holds provider, model and settings. Options: name, sample, labelled, concurrency, max_cost."""
         from promptreg.model.judge import JudgeSpec
         from promptreg.review.board import rubric_for
         from promptreg.review.items import Subject

@@ -168,8 +168,8 @@ def history_chart(
 ) -> go.Figure:
     """The line breaks where the dataset or a judge changed, because the figures on its two sides are not comparable."""
     figure = _figure(300, yaxis_title=escape(title), showlegend=False)
-    datasets = groupby(runs, key=lambda run: run.manifest.dataset_revision)
-    stretches = [[(run, point) for run in stretch if (point := measure(run))] for _, stretch in datasets]
+    alike = groupby(runs, key=lambda run: (run.manifest.dataset_revision, run.manifest.judges))
+    stretches = [[(run, point) for run in stretch if (point := measure(run))] for _, stretch in alike]
     line = [entry for stretch in stretches for entry in (*stretch, None)]
     figure.add_scatter(
         x=[entry[0].listing.recorded_at if entry else None for entry in line],

@@ -27,6 +27,7 @@ class Calibration:
     """On the rubric's deciding criterion, against the majority of the people who labelled each item blind."""
 
     name: str
+    of_pairs: bool = True
     verdicts: Counter[Any] = field(default_factory=Counter)
     incomplete: int = 0
     compared: list[Compared] = field(default_factory=list)
@@ -91,9 +92,10 @@ class Calibration:
                 f"sensitivity {share(found.count, found.of)}, specificity {share(spared.count, spared.of)}"
             )
         consistent, longer, people = self.consistent, self.lean.longer, self.people_longer
-        figures["Same verdict in both orders"] = (
-            share(consistent.count, consistent.of) if consistent.of else "not recorded"
-        )
+        if self.of_pairs:
+            figures["Same verdict in both orders"] = (
+                share(consistent.count, consistent.of) if consistent.of else "not recorded"
+            )
         if longer.of:
             beside = f"; people on its items {share(people.count, people.of)}" if people.of else ""
             figures["Chose the longer answer"] = share(longer.count, longer.of) + beside

@@ -96,7 +96,7 @@ class CheckJudges:
                 calibration.verdicts[result or "scored"] = count
 
     def _compared(self, run: Run, check: str, judge: str) -> JudgedCheck:
-        calibration, units = Calibration(judge), []
+        calibration, units = Calibration(judge, of_pairs=False), []
         if (question := self._question_in(judge)) is None:
             return JudgedCheck(check, calibration, None, agreement_on([], ordinal=False))
         (rubric, criterion), votes = question, self._peoples_votes(*question)

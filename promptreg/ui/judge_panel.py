@@ -99,6 +99,8 @@ def _calibrate(entry: Judged, index: int) -> None:
             key=f"calibrate:{index}",
         ):
             start_and_label(entry.subject, entry.rubric, ReviewChoices(sample=CALIBRATION_SAMPLE))
+        elif any(review.plan.rubric.name == entry.rubric.name for review in live_reviews(entry.subject)):
+            show.quiet("It supersedes the earlier review by this rubric, and the gate says so.")
 
 
 def _case(gate: Gate, case_id: str) -> None:

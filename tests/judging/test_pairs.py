@@ -71,6 +71,22 @@ def test_a_larger_sample_extends_a_smaller_one(runs, mock, cli):
     assert calls == [6, 0, 4]
 
 
+def test_the_pairs_that_people_labelled_can_be_judged_alone(project, runs, mock, cli):
+    assert "People have labelled none" in cli(*judge_command(mock, "--labelled")).err
+    Desk(project, runs).label("ann", 3, prefers("new"))
+    judged = cli(*judge_command(mock, "--labelled"), "--json").json
+    assert (judged["calls"], judged["judge"]["compared"]) == (6, 3)
+
+
+def test_a_judge_that_gave_no_verdict_is_not_held_to_the_policy(project, runs, mock, cli):
+    cli(*judge_command(mock))
+    mock.respond = lambda asked: "{}"
+    cli(*judge_command(mock, "--sample", 1, model="broken"))
+    Desk(project, runs).label("ann", 12, prefers("new"))
+    gate = project.gate(*runs, policy={"judges": {"min_agreement": 0.3, "min_labels": 12}})
+    assert [finding.status for finding in gate.findings if finding.rule == "judge_calibration"] == ["met"]
+
+
 def test_calls_overlap_up_to_the_concurrency(runs, mock, cli):
     under_way, seen = [], []
 

@@ -19,6 +19,7 @@ def calibrated_judges(evidence: Evidence) -> Iterator[Finding]:
         (f"The judge {judge.name} on {status.board.rubric.title}: {judge.in_words()}.", judge)
         for status in evidence.reviews
         for judge in status.judges
+        if judge.verdicts  # an attempt that gave none is no evidence in use
     ]
     used += [(one.in_words(), one.calibration) for one in evidence.check_judges if not one.is_similarity]
     limit = f"{percent(required.min_agreement)} on {plural(required.min_labels, 'label')}" if required else ""
