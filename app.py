@@ -4,6 +4,7 @@ import streamlit as st
 
 from promptreg.ui import guard
 from promptreg.ui.navigation import Entry, navigate
+from promptreg.ui.server import opening_browser
 
 PAGES = (
     Entry("runs", "Runs", ":material/list:"),
@@ -19,4 +20,4 @@ def main() -> None:
     navigate(PAGES)
 
 
-app = st.App(main, middleware=guard.MIDDLEWARE, routes=guard.ROUTES)
+app = st.App(main, middleware=guard.MIDDLEWARE, routes=guard.ROUTES, lifespan=opening_browser)

@@ -66,9 +66,13 @@ class Project:
         declared = as_policy(policy)
         sources, left_out = find_sources(files, encoding)
         if any(map(is_bundle, sources)):
-            return import_bundles(self.workspace, sources, is_described=bool(name or suite or mapping or policy))
+            return import_bundles(
+                self.workspace, sources, is_described=bool(name or suite or mapping or policy)
+            )
         chosen = ImportOptions(name=name, suite=suite, mapping=parse_mapping(mapping), **options)
-        imported = import_sources(self.workspace, sources, chosen, self._declaring(declared), self._save_ratings)
+        imported = import_sources(
+            self.workspace, sources, chosen, self._declaring(declared), self._save_ratings
+        )
         imported.notes += left_out
         return imported
 
@@ -155,7 +159,12 @@ class Project:
         )
 
     def run_suite(
-        self, suite: str | Path, *, baseline: RunLike | None = None, triage: str | Path | None = None, **options: Any
+        self,
+        suite: str | Path,
+        *,
+        baseline: RunLike | None = None,
+        triage: str | Path | None = None,
+        **options: Any,
     ) -> "Ran":
         """Runs, confirms and gates. `baseline` is a stored run to reuse; the options are those of "promptreg run"."""
         from promptreg.runner.planning import RunOptions

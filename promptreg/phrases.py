@@ -73,6 +73,7 @@ def pass_counts(summary: Summary) -> str:
         return outcomes(cases)
     return outcomes(trials).replace(f"of {trials.total:,}", f"of {trials.total:,} trials", 1) + (
         f"; {plural(cases.total, 'case')}"
+        + ", weighed equally" * (trials.total != cases.total * summary.repeats)
     )
 
 

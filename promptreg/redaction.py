@@ -61,6 +61,10 @@ def remember_environment_keys() -> None:
             remember_key(value)
 
 
+def has_known_keys() -> bool:
+    return bool(_known_keys)
+
+
 def without_known_keys(text: str) -> str:
     for key in _known_keys:
         text = text.replace(key, "[removed]")

@@ -81,13 +81,9 @@ def compare(
         say_json(comparison.to_json() | {"calibration": calibrations})
         return
     _say_figures(comparison, calibrations)
-    if broken := comparison.db.column(
-        f"SELECT case_id FROM {comparison.all_pairs} WHERE c_broken IS NOT NULL ORDER BY 1"
-    ):
-        say(
-            f"The candidate breaks a hard check in {len(broken):,} of {comparison.total:,} cases: {listed(broken)}.",
-            status="blocked",
-        )
+    total = comparison.candidate.manifest.summary.cases.total
+    for check, broken in comparison.broken.items():
+        say(f'Broken     the hard check "{check}", in {len(broken):,} of {total:,} cases: {listed(broken)}')
     worst = [
         pair for pair in Browser(comparison).cases(CaseFilter()).page(0, cases) if pair.group != "both_pass"
     ]

@@ -92,6 +92,9 @@ def main(arguments: list[str] | None = None) -> None:
     except PromptregError as error:
         say(str(error), status="error", err=True)
         sys.exit(USAGE_ERROR)
+    except MemoryError:
+        say("This needs more memory than the process may use.", status="error", err=True)
+        sys.exit(USAGE_ERROR)
     except Exception:
         traceback.print_exc()
         sys.exit(CRASH)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from promptreg.store.workspace import Workspace
 
 Stored = Annotated[str, Argument(metavar="RUN", help="A name, SUITE/NAME or the start of a revision.")]
-app = typer.Typer(help="List the runs, or rename, archive, purge or delete one.")
+app = typer.Typer(help="List the runs, or rename, archive or delete one.")
 
 
 @app.callback(invoke_without_command=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from promptreg.cli import options as o
-from promptreg.cli.importing import say_imported
+from promptreg.cli.importing import PassAt, Rater, Scale, say_imported
 from promptreg.cli.output import progress, say
 
 Port = Annotated[int | None, Option(min=1, max=65535, help="Default: 8501, or the next that is free.")]
@@ -26,6 +26,9 @@ def ui(
     ] = None,
     no_browser: NoBrowser = False,
     mapping: o.Mapping = None,
+    scale: Scale = None,
+    pass_at: PassAt = None,
+    rater: Rater = None,
     workspace: o.Workspace = None,
 ) -> None:
     """Open the dashboard."""
@@ -35,7 +38,9 @@ def ui(
     require_sign_in_to_share(project.workspace, host, public_url)
     if files:
         with progress("Reading") as advance:
-            imported = project.import_runs(*files, mapping=mapping or (), progress=advance)
+            imported = project.import_runs(
+                *files, mapping=mapping or (), scale=scale, pass_at=pass_at, rater=rater, progress=advance
+            )
         say_imported(imported)
         landing = (imported.runs[0], imported.runs[1]) if imported.runs[1:] else None
     serve(

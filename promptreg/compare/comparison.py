@@ -57,6 +57,16 @@ class Comparison:
             self.db.rows(f'SELECT "group", count(*) FROM {self.pairs} GROUP BY 1')
         )
 
+    @cached_property
+    def broken(self) -> dict[str, list[str]]:
+        """For each hard check, the cases in which the candidate broke it. A stage hides none."""
+        return dict(
+            self.db.rows(
+                f"""SELECT name, list(case_id ORDER BY case_id)
+                FROM (SELECT case_id, unnest(c_broken) AS name FROM {self.all_pairs}) GROUP BY name ORDER BY name"""
+            )
+        )
+
     @property
     def total(self) -> int:
         return sum(self.groups.values())
@@ -168,6 +178,7 @@ class Comparison:
         return {
             **{side: self.run(side).to_json(self.summaries[side]) for side in SIDES},
             "pairs": self.groups,
+            "broken_hard_checks": self.broken,
             "differently_judged": self.differently_judged,
             "difference": self.difference and self.difference.model_dump(),
             "scores": {

@@ -1,5 +1,6 @@
 """Cases across a suite's runs. Every function takes the runs oldest first."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,6 +8,7 @@ from typing import Any
 
 from promptreg.compare.changes import Aspect, what_differs
 from promptreg.compare.pairing import EDITED
+from promptreg.model.digests import short
 from promptreg.model.run import Run
 from promptreg.phrases import date
 from promptreg.store.database import parquet_folders
@@ -26,6 +28,7 @@ class Cell:
         return {
             "Date": date(self.run.listing.recorded_at),
             "Run": self.run.name,
+            "Revision": short(self.run.revision),
             "Result": self.result,
             "Trials that pass": f"{self.passes} of {self.trials}",
             "Failed checks": ", ".join(self.failed or ()),
@@ -71,23 +74,36 @@ class Trail:
 
     @property
     def is_flaky(self) -> bool:
-        flips = [(a, b) for a, b in pairwise(self._decided) if a.result != b.result]
-        unprovoked = any(
-            a.run.manifest.variant.prompt is not None
-            and a.run.manifest.variant_digest == b.run.manifest.variant_digest
-            and a.run.manifest.served_models == b.run.manifest.served_models
-            for a, b in flips
+        """It both passed and failed with nothing changed. Where runs do not say what changed, it flipped often."""
+        results = defaultdict(set)
+        undescribed = []
+        for cell in self._decided:
+            manifest = cell.run.manifest
+            if manifest.variant.prompt_digest is None:
+                undescribed.append(cell.result)
+            else:
+                results[manifest.variant_digest, *manifest.served_models].add(cell.result)
+        return (
+            any(cell.passes and cell.fails for cell in self._decided)
+            or any(len(seen) > 1 for seen in results.values())
+            or sum(a != b for a, b in pairwise(undescribed)) > 2
         )
-        return len(flips) > 2 or unprovoked or any(cell.passes and cell.fails for cell in self._decided)
 
     @property
     def changes(self) -> list[Aspect]:
         return what_differs(self.last_break[0].run, self.last_break[1].run) if self.last_break else []
 
+    def _title(self, run: Run) -> str:
+        if run.listing.commit:
+            return f"{run.name} (commit {short(run.listing.commit)})"
+        is_shared = sum(cell.run.name == run.name for cell in self.cells) > 1
+        return f"{run.name}@{short(run.revision)}" if is_shared else run.name
+
     def in_words(self) -> str:
         if self.last_break:
             since = "" if self.is_failing else " It has passed again since."
-            return f"Last passed in {self.last_break[0].run.name}, and first failed in {self.last_break[1].run.name}.{since}"
+            passed, failed = (self._title(cell.run) for cell in self.last_break)
+            return f"Last passed in {passed}, and first failed in {failed}.{since}"
         if not self._decided:
             return "It has never been graded as it is now defined."
         failures = sum(cell.result == "fail" for cell in self._decided)

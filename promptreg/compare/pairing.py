@@ -32,7 +32,8 @@ class Scope:
 
 # In the table that this makes, b_ columns are the baseline's and c_ columns the candidate's.
 # What either side declares hard, first priority or in a set holds for both, so that
-# a candidate cannot pass by leaving a declaration out.
+# a candidate cannot pass by leaving a declaration out. A file has no plan of its repeats, so a side lacks
+# trials where it has fewer than it gave other cases, unless the other side is just as short.
 _PAIRS = """
 CREATE TABLE {table} AS
 WITH joined AS (
@@ -47,7 +48,9 @@ WITH joined AS (
         CASE WHEN c_seen_failing IS NOT NULL THEN nullif(list_filter(c_seen_failing, lambda name: {is_hard}), []) END
             AS c_broken,
         coalesce(b_ungraded = b_trials AND c_ungraded = c_trials, false) AS ungraded,
-        coalesce((b_trials < $b_repeats) <> (c_trials < $c_repeats), false) AS lacks_trials
+        coalesce((b_trials < $b_repeats) <> (c_trials < $c_repeats)
+            OR b_trials < least(c_trials, $b_most) OR c_trials < least(b_trials, $c_most), false)
+            AND b_trials IS NOT NULL AND c_trials IS NOT NULL AS lacks_trials
     FROM joined
 ), graded AS (
     SELECT * REPLACE (
@@ -91,7 +94,8 @@ _SIDE_COLUMNS = (
     *("first_row", "last_row", "trials", "passes", "fails", "ungraded", "result"),
     *("check_names", "hard_names", "failed", "seen_failing", "undecided"),
 )
-_IS_HARD = """hard_set OR has(texts($hard_checks), name)
+# A model's opinion is no invariant, even in a hard set.
+_IS_HARD = """(hard_set AND NOT has(texts($judged), name)) OR has(texts($hard_checks), name)
     OR has(texts(b_hard_names), name) OR has(texts(c_hard_names), name)"""
 # A definition is a list of "part:digest". Only a part that both sides record can differ.
 EDITED = """CASE WHEN b.definition <> c.definition THEN len(list_filter(string_split(b.definition, ' '), lambda part:
@@ -103,6 +107,13 @@ def _either_set_in(parameter: str, sets: tuple[str, ...] | None) -> str:
     if not sets:
         return "false"
     return f'(has(texts(${parameter}), lower(b."set")) OR has(texts(${parameter}), lower(c."set")))'
+
+
+def _most_trials(workspace: Workspace, run: Run) -> int:
+    summary = run.manifest.summary
+    if summary.trials.total == summary.cases.total:
+        return 1
+    return int(workspace.db.row(f"SELECT max(trials) FROM {workspace.tables(run.revision).cases}")[0])
 
 
 def create_pairs(workspace: Workspace, baseline: Run, candidate: Run, scope: Scope) -> str:
@@ -129,5 +140,8 @@ def create_pairs(workspace: Workspace, baseline: Run, candidate: Run, scope: Sco
         hard_checks=as_texts(scope.hard_checks),
         b_repeats=baseline.manifest.summary.repeats,
         c_repeats=candidate.manifest.summary.repeats,
+        b_most=_most_trials(workspace, baseline),
+        c_most=_most_trials(workspace, candidate),
+        judged=as_texts(baseline.manifest.judges | candidate.manifest.judges),
     )
     return table

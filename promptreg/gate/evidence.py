@@ -80,6 +80,8 @@ class Evidence:
     @cached_property
     def regressions(self) -> dict[RegressionState, list[str]]:
         states: dict[RegressionState, list[str]] = {state: [] for state in _GRAVEST_FIRST}
+        if not self.triage and not self.reruns:
+            return states | {"open": self.comparison.case_ids("\"group\" = 'regressed'")}
         for case_id, checks in self.comparison.db.rows(
             f"""SELECT case_id, regressed_checks FROM {self.comparison.pairs} WHERE "group" = 'regressed' ORDER BY 1"""
         ):
@@ -152,10 +154,8 @@ class Evidence:
 
     @cached_property
     def broken(self) -> dict[str, list[str]]:
-        """For each hard check, the cases in which the candidate broke it. A stage hides none."""
-        found = set(
-            self.comparison.db.rows(f"SELECT case_id, unnest(c_broken) FROM {self.comparison.all_pairs}")
-        )
+        """The comparison's broken hard checks, with those of the re-runs, and less the known failures."""
+        found = {(case_id, check) for check, cases in self.comparison.broken.items() for case_id in cases}
         found |= {(rerun.case, check) for rerun in self.reruns.values() for check in rerun.broken}
         broken: dict[str, list[str]] = {}
         for case_id, check in sorted(found - self.exemptions.keys()):

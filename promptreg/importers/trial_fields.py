@@ -111,6 +111,10 @@ def assemble(fields: dict[str, Any]) -> None:
         trial["declared"] = {part: fields.pop(part) for part in sorted(_DECLARED & fields.keys())}
     if not _ONE_CHECK.isdisjoint(fields):
         short = {field: fields.pop(field) for field in _ONE_CHECK & fields.keys()}
+        if short.get("hard") and "check" not in short:
+            trial["checks"] = [
+                check | {"hard": True} if check.get("result") else check for check in trial.get("checks", ())
+            ]
         trial["checks"] = number_repeats([*trial.get("checks", ()), *_short_checks(short)])
 
 

@@ -106,22 +106,23 @@ class Board:
                 self._take(events)
 
     def _take(self, events: Iterable[Event]) -> None:
+        """Until the review is decided, labels are counted one by one, as they came. After that, in bulk."""
+        touched = set()
         for event in events:
             position = self._positions[event.subject]
             self.events[position].append(event)
             self._note_sides(position, event)
-            self.votes[position] = votes_in(self.items[position], self.events[position])
             self._latest = event
-            if position >= self.size:
-                continue
-            self._note_progress(position, event.body["rater"])
-            if (
-                self.stopping
-                and self.review
-                and not (self.review.ended_at and event.at > self.review.ended_at)
-            ):
+            touched.add(position)
+            is_late = self.review and self.review.ended_at and event.at > self.review.ended_at
+            if self.stopping and not self.stopping.winner and position < self.size and not is_late:
+                self.votes[position] = votes_in(self.items[position], self.events[position])
                 self.stopping.set(position, self._worth(position))
                 self.stopping.advance()
+        for position in touched:
+            self.votes[position] = votes_in(self.items[position], self.events[position])
+            if position < self.size:
+                self._note_progress(position)
 
     def _note_sides(self, position: int, event: Event) -> None:
         undone = [earlier for earlier in self.events[position] if earlier.id == event.body.get("supersedes")]
@@ -129,16 +130,17 @@ class Board:
             if label.body.get("answers") and (first := self.shown_first(position, label)):
                 self.imbalance[label.body["rater"]] += sign if first == "candidate" else -sign
 
-    def _note_progress(self, position: int, rater: str) -> None:
+    def _note_progress(self, position: int) -> None:
         blind, sighted = self.first_raters(position)
         votes = self.votes_on(position, self.deciding)
         answers = {
             (v.side, v.value) for ballot in blind.values() for v in ballot if v.value not in NO_OPINION
         }
+        raters = {event.body["rater"] for event in self.events[position]}
         is_full = len(blind) >= self.raters_per_item
         disagree = len(answers) > len({side for side, _ in answers})
         for members, belongs in (
-            (self.done_by[rater], rater in blind or rater in sighted),
+            *((self.done_by[rater], rater in blind or rater in sighted) for rater in raters),
             (self.full, is_full),
             (
                 self.disputed,

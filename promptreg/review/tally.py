@@ -19,14 +19,13 @@ from promptreg.stats import intervals
 class PreferenceTally:
     total: int
     majority: Counter[str] = field(default_factory=Counter)
-    item_means: Counter[Fraction] = field(default_factory=Counter)
+    ballots: Counter[tuple[str, ...]] = field(default_factory=Counter)  # each item's votes
 
     def add(self, votes: list[Vote]) -> None:
         if (choice := settled(votes, "preference")) is not None:
             self.majority[choice] += 1
-            opinions = [vote for vote in votes if vote.value in WORTH]
-            worth = [WORTH[vote.value] for vote in opinions if not vote.adjudicates] or [WORTH[choice]]
-            self.item_means[worth[0] if len(worth) == 1 else sum(worth, Fraction()) / len(worth)] += 1
+            opinions = tuple(vote.value for vote in votes if vote.value in WORTH and not vote.adjudicates)
+            self.ballots[opinions or (choice,)] += 1
         elif any(vote.value == CANNOT_JUDGE for vote in votes):
             self.majority[CANNOT_JUDGE] += 1
 
@@ -36,7 +35,10 @@ class PreferenceTally:
 
     @property
     def win_rate(self) -> Estimate | None:
-        return intervals.win_rate(self.item_means)
+        means: Counter[Fraction] = Counter()
+        for choices, count in self.ballots.items():
+            means[sum((WORTH[choice] for choice in choices), Fraction()) / len(choices)] += count
+        return intervals.win_rate(means)
 
     def in_words(self) -> str:
         counts = self.majority
@@ -49,7 +51,10 @@ class PreferenceTally:
     def interval_in_words(self) -> str:
         if not (rate := self.win_rate):
             return "no win rate yet"
-        return f"win rate {percent(rate.estimate)} on {plural(rate.n, 'item')}, could be {rate_range(rate)}"
+        averaged = (
+            " (each the mean of its raters)" if any(len(choices) > 1 for choices in self.ballots) else ""
+        )
+        return f"win rate {percent(rate.estimate)} on {plural(rate.n, 'item')}{averaged}, could be {rate_range(rate)}"
 
     def to_json(self) -> dict[str, Any]:
         return {

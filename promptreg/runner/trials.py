@@ -38,7 +38,11 @@ class Finished:
             check["name"]
             for check in self.trial.get("checks", ())
             if check.get("result") == "fail"
-            and (all_hard or check.get("hard") or check["name"] in rules.hard_checks)
+            and (
+                (all_hard and not check.get("judge"))
+                or check.get("hard")
+                or check["name"] in rules.hard_checks
+            )
         ]
 
     def passes(self, names: list[str]) -> bool | None:

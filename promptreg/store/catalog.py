@@ -66,12 +66,13 @@ class Catalog:
 
     def runs(self, suite: str | None = None) -> list[Run]:
         """Newest first. A run whose manifest cannot be read is left out, and named in `damaged`."""
-        runs = []
+        runs, damaged = [], {}
         for id_, listing in self.listings.items():
             try:
                 runs += [self.run(id_)] if suite in (None, listing.suite) else []
             except DamagedRun as error:
-                self.damaged[id_] = f"{listing.suite}/{listing.name}: {error}"
+                damaged[id_] = f"{listing.suite}/{listing.name}: {error}"
+        self.damaged = damaged
         return runs
 
     def current(self) -> dict[str, Listing]:

@@ -5,7 +5,7 @@ import json
 import re
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,6 +26,7 @@ CREATE MACRO case_result(broken, trials, passes, fails) AS
 CREATE MACRO texts(array_json) AS from_json(array_json, '["VARCHAR"]');
 CREATE MACRO has(items, item) AS coalesce(list_contains(items, item), false);
 """
+_NUMBERS = count()
 _PARAMETER = re.compile(r"'[^']*'|\$([a-z_][a-z0-9_]*)")
 
 
@@ -70,17 +71,17 @@ class Database:
             config=config | ({"memory_limit": memory_limit} if memory_limit else {})
         )
         self._connection.execute(_MACROS)
-        self._numbers = count()
         self._orphans: list[str] = []
 
     def new_name(self, stem: str) -> str:
-        return f"{stem}_{next(self._numbers)}"
+        return f"{stem}_{next(_NUMBERS)}"
 
     def drop_with(self, owner: object, table: str) -> str:
         """Frees the table's memory once its owner is gone."""
         weakref.finalize(owner, self._orphans.append, table)
-        while self._orphans:
-            self.run(f"DROP TABLE IF EXISTS {self._orphans.pop()}")
+        with suppress(IndexError):  # none is left
+            while True:
+                self.run(f"DROP TABLE IF EXISTS {self._orphans.pop()}")
         return table
 
     @contextmanager
@@ -89,6 +90,8 @@ class Database:
             # A cursor a query: threads that share one get each other's results.
             with self._connection.cursor() as cursor:
                 yield cursor
+        except duckdb.OutOfMemoryException:
+            raise MemoryError from None
         except duckdb.Error as error:
             # A damaged Parquet file surfaces as any of these, the bare Error among them.
             if type(error) not in (duckdb.Error, duckdb.IOException, duckdb.InvalidInputException):

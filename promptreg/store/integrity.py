@@ -47,7 +47,7 @@ def fault_in(workspace: Workspace, folder: Path, revision: str) -> str | None:
                 None if manifest.purged == file_digests(folder) else "its files changed after it was purged"
             )
         with workspace.staging() as staging:
-            writer = RunWriter(staging / "again", str(folder))
+            writer = RunWriter(staging / "again", str(folder), verbatim=True)
             try:
                 for trial in recorded_trials(folder):
                     writer.add(trial)

@@ -1,17 +1,18 @@
 """Takes keys out of a run's records before they are digested or written.
 
-A case's input and a model's output are left as they are: a leaked key there is evidence that checks must see.
+In a case's input and a model's output only the keys in use here are removed. Any other is evidence that checks must see.
 """
 
 import re
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from promptreg.model.run import Variant
 from promptreg.model.trial import SYSTEM_ROLES, Trial
-from promptreg.redaction import without_keys, without_known_keys
+from promptreg.redaction import has_known_keys, without_keys, without_known_keys
 
 _REMOVED = "[removed]"
+_CASE_AND_REPLY = ("description", "input", "expected", "context", "output", "tool_calls", "messages")
 # Every form of key has one of these. Most reasons have none, and the full search is ten times slower.
 _MIGHT_HOLD_A_KEY = re.compile(r"[:=]|[A-Za-z0-9_.~+/-]{12}|-----")
 _SCHEMA_WORDS = {"type", "$ref", "anyOf", "oneOf", "enum", "description"}
@@ -58,7 +59,18 @@ def holds_a_key(name: str, text: str) -> bool:
     return _is_secret(name, text) or _cleaned(text) != text
 
 
+def _less_known_keys(value: Any) -> Any:
+    if type(value) is str:
+        return without_known_keys(value)
+    if isinstance(value, dict):
+        return {name: _less_known_keys(item) for name, item in value.items()}
+    return [_less_known_keys(item) for item in value] if isinstance(value, list) else value
+
+
 def clean_trial(trial: Trial) -> None:
+    if has_known_keys():
+        texts = cast(dict[str, Any], trial)
+        texts.update({name: _less_known_keys(texts[name]) for name in _CASE_AND_REPLY if name in texts})
     if "error" in trial:
         trial["error"] = _cleaned(trial["error"])
     if "declared" in trial:
@@ -66,6 +78,8 @@ def clean_trial(trial: Trial) -> None:
     for check in trial.get("checks", ()):
         if reason := check.get("reason"):
             check["reason"] = _cleaned(reason)
+        if judgement := check.get("judgement"):
+            check["judgement"] = without_known_keys(judgement)
         if judge := check.get("judge"):
             check["judge"] = _cleaned(judge)
     for message in trial.get("messages", ()):

@@ -6,7 +6,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import pyarrow.parquet as pq
 
 from promptreg.errors import FileError
@@ -28,8 +27,10 @@ _REPETITIVE = ["set", "type", "finish_reason", "model", "currency", "cost_basis"
 
 
 class RunWriter:
-    def __init__(self, folder: Path, source: str) -> None:
+    def __init__(self, folder: Path, source: str, *, verbatim: bool = False) -> None:
+        """`verbatim` is for trials that were stored before, whose digests must not hang on today's keys."""
         folder.mkdir()
+        self._verbatim = verbatim
         self.folder = folder
         self._tables = RunTables(folder)
         self._source = source
@@ -41,7 +42,8 @@ class RunWriter:
         self._count = 0
 
     def add(self, trial: Trial) -> None:
-        clean_trial(trial)
+        if not self._verbatim:
+            clean_trial(trial)
         row = to_row(trial, self._count)
         self._rows.append(row)
         self._count += 1
@@ -84,12 +86,12 @@ class RunWriter:
     def finish(self, variant: Variant) -> Manifest:
         self.flush()
         self.close()
-        variant = cleaned_variant(variant)
+        variant = variant if self._verbatim else cleaned_variant(variant)
         try:
             with closing(Database(self.folder.with_suffix(".spill"), memory_limit=_GRADING_MEMORY)) as db:
                 self._refuse_contradictions(db)
                 manifest = self._describe(db, variant)
-        except (MemoryError, duckdb.OutOfMemoryException):
+        except MemoryError:
             raise FileError(self._source, "needs more memory than this process may use.") from None
         (self.folder / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
         return manifest

@@ -74,7 +74,7 @@ def _save(reviews: dict[str, Review], visitor: access.Visitor) -> dict[str, Any]
 
 def _work(board: Board, review: Review, rater: str, adjudication: bool) -> dict[str, Any]:
     # Items are fetched ahead so that the next is there at once, but few are held when few are left.
-    ahead = max(2, min(_MOST_AHEAD, (board.size - len(board.full)) // 10))
+    ahead = 1 if adjudication else max(2, min(_MOST_AHEAD, (board.size - len(board.full)) // 10))
     board.refresh()
     seats = [] if review.ended_at else Queue(board, review, adjudication=adjudication).take(rater, ahead)
     tokens = {token_for(review, rater, seat): seat for seat in seats}
@@ -113,7 +113,11 @@ def _when_empty(board: Board, review: Review, rater: str, adjudication: bool) ->
     if review.ended_at:
         return "This review is closed. Its labels are kept."
     if adjudication:
-        return "No disagreement is waiting for you."
+        return (
+            "Others are holding the disagreements that are left."
+            if board.disputed
+            else "No disagreement is left."
+        )
     if len(board.full | board.done_by[rater]) < board.size:
         return "Others are holding the items that are left. Any that they leave will appear here."
     return "You are done: no item is left for you."

@@ -26,7 +26,7 @@ def navigate(entries: Sequence[Entry]) -> None:
     st.set_page_config(
         page_title="promptreg", page_icon=str(APP_FOLDER / "pages" / "icon.svg"), layout="wide"
     )
-    show.styles()
+    show.frame()
     with show.errors_as_notices():
         visitor = access.visitor()
         pages = [

@@ -20,7 +20,10 @@ def run_table() -> None:
     archived = [id_ for id_, listing in catalog.listings.items() if listing.archived]
     with st.container():
         in_archive = bool(archived) and st.toggle(f"Show the archive ({len(archived):,})", key="in_archive")
-    runs = {id_: catalog.run(id_) for id_ in (archived if in_archive else catalog.current())}
+    wanted = set(archived if in_archive else catalog.current())
+    runs = {run.id: run for run in catalog.runs() if run.id in wanted}
+    for damage in catalog.damaged.values():
+        show.notice(damage, "bad")
     models = sorted({model for run in runs.values() for model in run.manifest.models})
     for_text, for_suite, for_model = st.columns([2, 1, 1])
     hidden: dict[str, Any] = {"label_visibility": "collapsed"}

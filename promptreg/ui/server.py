@@ -2,6 +2,10 @@
 
 import json
 import os
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -13,6 +17,7 @@ from promptreg.store.people import People
 from promptreg.store.workspace import ENVIRONMENT_VARIABLE, Workspace
 
 LANDING_VARIABLE = "PROMPTREG_LANDING"
+_OPEN_VARIABLE = "PROMPTREG_OPEN_BROWSER"
 BANNER_VARIABLE = "PROMPTREG_BANNER"
 PUBLIC_URL_VARIABLE = "PROMPTREG_PUBLIC_URL"
 
@@ -67,7 +72,20 @@ def serve(
         os.environ[PUBLIC_URL_VARIABLE] = public_url
     if public_url or host not in ("127.0.0.1", "localhost", "::1"):
         flags["server.allowedHosts"] = "*"  # the guard checks every request's Host itself
-    if not open_browser:
-        flags["server.headless"] = "true"
+    os.environ[_OPEN_VARIABLE] = "yes" if open_browser else ""
     arguments = [f"--{name}={value}" for name, value in flags.items() if value is not None]
     cli.main(["run", str(APP_FOLDER / "app.py"), *arguments], prog_name="streamlit")
+
+
+@asynccontextmanager
+async def opening_browser(_app: object) -> AsyncIterator[None]:
+    """Streamlit opens no browser for an st.App. By now the port is bound, and known."""
+    from streamlit import config
+
+    if os.environ.get(_OPEN_VARIABLE):
+        host = config.get_option("browser.serverAddress")
+        own = f"http://{f'[{host}]' if ':' in host else host}:{config.get_option('server.port')}"
+        threading.Thread(
+            target=webbrowser.open, args=[os.environ.get(PUBLIC_URL_VARIABLE, own)], daemon=True
+        ).start()
+    yield

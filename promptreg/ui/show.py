@@ -66,8 +66,9 @@ def _styles() -> str:
     return f"<style>{html.stylesheet()}{(_ASSETS / 'dashboard.css').read_text(encoding='utf-8')}</style>"
 
 
-def styles() -> None:
+def frame() -> None:
     st.html(_styles())
+    component("address")(key="address_history")
 
 
 def page(ability: str) -> Callable[[Callable[[], None]], None]:
@@ -101,5 +102,8 @@ def fragment(ability: str) -> Callable[[Callable[Parameters, None]], Callable[Pa
 
 @cache
 def component(name: str) -> ComponentRenderer:
-    script, style = ((_ASSETS / f"{name}.{kind}").read_text(encoding="utf-8") for kind in ("js", "css"))
-    return st.components.v2.component(f"promptreg_{name}", js=script, css=style, isolate_styles=False)
+    files = {kind: _ASSETS / f"{name}.{kind}" for kind in ("js", "css")}
+    code = {kind: file.read_text(encoding="utf-8") for kind, file in files.items() if file.exists()}
+    return st.components.v2.component(
+        f"promptreg_{name}", js=code["js"], css=code.get("css"), isolate_styles=False
+    )

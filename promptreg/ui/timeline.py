@@ -48,7 +48,7 @@ def trends(runs: Sequence[Run]) -> None:
             f"Graded by a model, with its calibration on the newest run it graded. {phrases.calibrations(judges)}."
         )
     show.quiet(
-        "Stars are verdicts, and bars or a band the 95% intervals. No line crosses a change of dataset or judge. Point at a run for its counts."
+        "Stars are verdicts. Intervals are 95%. No line crosses a change of dataset or judge. Point at a run for its counts."
     )
 
 

@@ -69,10 +69,10 @@ def browse(page, texts, groups=("fixed", "both pass", "regressed", "both pass"))
     search, pills = page.get_by_role("textbox", name="Search"), page.get_by_test_id("stButtonGroup")
     return {
         "next case": typical(page, ".outputs", [lambda: page.keyboard.press("j")] * 9),
-        "filter": typical(page, ".outputs", [pills.get_by_text(group).click for group in groups]),
+        "filter": typical(page, ".case-list", [pills.get_by_text(group).click for group in groups]),
         "search": typical(
             page,
-            ".outputs",
+            ".case-list",
             [lambda: page.keyboard.press("Enter")] * len(texts),
             lambda n: search.fill(texts[n]),
         ),

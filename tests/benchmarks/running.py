@@ -2,8 +2,8 @@
 
     python -m tests.benchmarks.running [--requests N] [--times N]
 
-The peers do the same work where PYDANTIC_EVALS_PYTHON names a Python that has pydantic-evals, openai[aiohttp]
-and jsonschema, and where PROMPTFOO names promptfoo's command. Each time is that of a whole process.
+The peers do the same work where PROMPTREG_PYDANTIC_EVALS_PYTHON names a Python that has pydantic-evals,
+openai[aiohttp] and jsonschema, and where PROMPTREG_PROMPTFOO names promptfoo's command. Each time is that of a whole process.
 """
 
 import argparse
@@ -142,8 +142,8 @@ def write_work(folder, url, questions):
 
 def commands():
     python, promptfoo = (
-        os.environ.get("PYDANTIC_EVALS_PYTHON"),
-        os.environ.get("PROMPTFOO") or shutil.which("promptfoo"),
+        os.environ.get("PROMPTREG_PYDANTIC_EVALS_PYTHON"),
+        os.environ.get("PROMPTREG_PROMPTFOO") or shutil.which("promptfoo"),
     )
     quietly = ["--no-cache", "--no-table", "--no-progress-bar", "--no-share"]
     return {

@@ -53,6 +53,22 @@ def test_the_list_follows_keys_filters_and_the_address(project, server, page, ne
     expect(page.locator(".js-plotly-plot").first).to_contain_text("hard limit (1 pair)")
 
 
+def test_back_returns_to_the_view_that_was_left_and_a_stale_link_says_so(project, server, page):
+    add_run(project, trials("pff"), "old")
+    add_run(project, trials("fpp"), "new")
+    visit(page, f"{server.url}/compare?case=gone&set=none")
+    expect(page.get_by_text('Neither run has a case "gone"')).to_be_visible()
+    expect(page.get_by_text('The link asks for set "none"')).to_be_visible()
+    page.get_by_text("2 fixed").click()
+    expect(case_shown(page)).to_have_text("c1")
+    page.keyboard.press("j")
+    expect(case_shown(page)).to_have_text("c2")
+    go_to(page, "Decision")
+    page.go_back()
+    expect(case_shown(page)).to_have_text("c2")
+    expect(page.locator(".case-list [role=option]")).to_have_count(2)
+
+
 def test_untrusted_text_is_shown_as_written_and_nothing_is_fetched(project, server, page):
     for name, result in (("old", "pass"), (RISKY, "fail")):
         check = {"name": RISKY, "result": result, "reason": RISKY, "hard": True, "score": 1}

@@ -66,8 +66,6 @@ def test_streamlit_run_serves_only_this_machine_and_its_own_pages(project):
             str(APP_FOLDER / "app.py"),
             "--server.port",
             str(port),
-            "--server.headless",
-            "true",
         ]
 
     with Server(project.workspace.path, command) as server:
@@ -80,6 +78,24 @@ def test_streamlit_run_serves_only_this_machine_and_its_own_pages(project):
         ):
             assert (status_of(server, **foreign), websocket_status(server, **foreign)) == (403, 403), foreign
         assert f"URL: {server.url}" in server.log.read_text()
+
+
+def test_a_file_opens_in_the_browser_as_a_comparison(project, page):
+    def command(port):
+        return [
+            sys.executable,
+            "-m",
+            "promptreg",
+            "ui",
+            APP_FOLDER / "docs" / "examples" / "replies.csv",
+            "--port",
+            str(port),
+        ]
+
+    with Server(project.workspace.path, command, env={"BROWSER": "echo opened %s"}) as server:
+        visit(page, server.url)
+        expect(page.locator(".status")).to_contain_text("30 of 30 ungraded pairs")
+        assert f"opened {server.url}" in server.log.read_text()
 
 
 @pytest.mark.parametrize("option", [("--host", "0.0.0.0"), ("--public-url", "https://evals.example.com")])

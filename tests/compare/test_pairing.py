@@ -45,6 +45,9 @@ def test_cases_pair_by_id_as_text_and_never_by_position(project):
 def test_a_dropped_repeat_is_incomplete_but_other_repeat_counts_compare(project):
     full = [trial(case, trial=n) for case in "abc" for n in range(3)]
     assert project.compare(add_run(project, full), add_run(project, full[:-1])).groups["incomplete"] == 1
+    cut_off = [row for row in full if row["trial"] < 2 or row["case_id"] == "a"]
+    assert project.compare(add_run(project, full), add_run(project, cut_off)).groups["incomplete"] == 2
+    assert project.compare(add_run(project, cut_off), add_run(project, cut_off)).groups["both_pass"] == 3
     assert project.compare(add_run(project, full[::3]), add_run(project, full)).groups["both_pass"] == 3
 
 

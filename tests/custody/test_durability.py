@@ -103,7 +103,9 @@ def test_a_key_in_an_imported_file_reaches_nothing(cli, monkeypatch):
         "url": "https://u:canary-3@example.com/?key=canary-4",
     }
     error = json.dumps({"message": "Bad key canary-from-the-environment", "Authorization": "Bearer canary-5"})
-    Path("run.jsonl").write_text(jsonl(trials("pp", settings=settings, error=error)))
+    Path("run.jsonl").write_text(
+        jsonl(trials("pp", settings=settings, error=error, output="It is canary-from-the-environment"))
+    )
     cli("import", "run.jsonl")
     written = everything_written(cli, "run", "run")
     assert ("canary-" in written, "0.25" in written) == (False, True)

@@ -181,6 +181,14 @@ def test_declared_rules(project, scene):
     assert reasons(project, before, [row | {"model": "m"} for row in after], policy) == expected
 
 
+def test_a_hard_set_does_not_make_a_judges_opinion_an_invariant(project):
+    rows = [
+        trial("a", None, set="attack", checks=[{"name": "polite", "result": "fail", "judge": "m"}]),
+        trial("b"),
+    ]
+    assert reasons(project, rows, [row | {"model": "m"} for row in rows], {"hard_sets": ["attack"]}) == {}
+
+
 def test_a_stage_picks_its_sets_and_rules(project):
     def rows(golden):
         return [trial("s", set="smoke"), trial("g", golden, set="golden"), trial("own", set="mine")]

@@ -59,6 +59,11 @@ def test_repeats_come_to_one_result(project, results, check, expected):
     assert run.to_json()["cases"][expected] == 1
 
 
+def test_hard_on_a_row_holds_for_its_checks(project):
+    run = add_run(project, [trial("a", {"rule": "fail"}, hard=True), trial("b")])
+    assert project.compare(run, run).broken == {"rule": ["a"]}
+
+
 def test_a_check_that_one_trial_lacks_makes_that_trial_incomplete(project):
     run = add_run(
         project, [trial("a", {"x": "pass", "y": "pass"}, trial=1), trial("a", {"x": "pass"}, trial=2)]

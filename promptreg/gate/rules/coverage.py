@@ -23,6 +23,13 @@ def same_cases(evidence: Evidence) -> Iterator[Finding]:
         return
     if comparison.baseline.revision == comparison.candidate.revision:
         yield Finding("same_run", "note", "Both sides are the same run, so nothing can differ.")
+    before, after = (summary.repeats for summary in comparison.summaries.values())
+    if before and after and before != after:
+        yield Finding(
+            "repeats",
+            "note",
+            f"The baseline has {plural(before, 'trial')} of most cases, and the candidate {after}.",
+        )
     for group, wording, remedy in (
         ("missing", "on one side only", "Run both sides on the same cases."),
         ("edited", "defined differently on the two sides", "Run the baseline again on today's cases."),

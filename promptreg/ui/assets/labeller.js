@@ -243,7 +243,7 @@ class Labeller {
     this.lastActive = Date.now();
     if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey || !this.data.queue) return;
     if (event.target === this.comment && ["Enter", "Escape"].includes(event.key)) return this.comment.blur();
-    if (event.target.closest?.("input, textarea, select, [contenteditable]")) return;
+    if (event.target.closest?.("input:not([type=checkbox], [type=radio]), textarea, select, [contenteditable]")) return;
     if (event.repeat && ["Enter", " "].includes(event.key) && this.root.contains(event.target)) return event.preventDefault();
     const act = this.actionFor(ALSO[event.key] ?? (event.key.length === 1 ? event.key.toLowerCase() : event.key), event);
     if (!act) return;
