@@ -20,14 +20,7 @@ def compare() -> None:
     show.part("comparison", "status", gate, evidence.first_violations, compare_link(gate))
     show.part("comparison", "figures", comparison, evidence.calibration_words, unfolded=False)
     with st.container(horizontal=True, vertical_alignment="center"):
-        tab = st.segmented_control(
-            "Show",
-            TABS,
-            format_func=TABS.__getitem__,
-            required=True,
-            label_visibility="collapsed",
-            **address.linked("tab", TABS, "cases"),
-        )
+        tab = address.switch("tab", TABS)
         st.space("stretch")
         review_starter(
             evidence.review_subject, list(shared.browser(comparison).choices["set"]), evidence.judge_names

@@ -32,14 +32,7 @@ def history() -> None:
         address.put("all", "yes" if everything else None)
     runs = shared.project().history(suite, everything=everything)
     show.lead(*timeline.in_words(suite, runs))
-    tab = st.segmented_control(
-        "Show",
-        TABS,
-        format_func=TABS.__getitem__,
-        required=True,
-        label_visibility="collapsed",
-        **address.linked("tab", TABS, "trend"),
-    )
+    tab = address.switch("tab", TABS)
     if tab == "trend":
         timeline.trends(runs)
     elif tab == "cases":

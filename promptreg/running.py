@@ -73,6 +73,11 @@ def run_suite(
                 announce(
                     f'"{side.name}" is identical to "{plan.baseline.name}", so this run measures only noise.'
                 )
+        for name in plan.edited_since_ref:
+            announce(
+                f'"{name}" was edited since {options.baseline_ref}, but the baseline is the suite\'s first variant. '
+                f"To compare it with its own past, add --variant {name}."
+            )
         return to_the_end(_Running(workspace, plan, triage, progress).to_the_gate())
 
 

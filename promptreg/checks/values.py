@@ -71,10 +71,6 @@ class Condition(Record):
     def limits(self) -> dict[str, float]:
         return {name: limit for name in _LIMITS if (limit := getattr(self, name)) is not None}
 
-    @property
-    def is_empty(self) -> bool:
-        return not self.limits and "equals" not in self.model_fields_set
-
     @model_validator(mode="after")
     def _can_hold(self) -> Self:
         if self.min is not None and self.max is not None and self.min > self.max:

@@ -65,7 +65,13 @@ class Trail:
     @property
     def last_break(self) -> tuple[Cell, Cell] | None:
         """The last pass before its latest stretch of failures, and the first of those failures."""
-        breaks = [(a, b) for a, b in pairwise(self._decided) if (a.result, b.result) == ("pass", "fail")]
+        # A pull request runs its base commit again before each of its own, which mends nothing.
+        firsts: dict[Any, Cell] = {}
+        for cell in self._decided:
+            firsts.setdefault(
+                (cell.run.listing.commit or cell.run.id, cell.run.manifest.variant_digest, cell.result), cell
+            )
+        breaks = [(a, b) for a, b in pairwise(firsts.values()) if (a.result, b.result) == ("pass", "fail")]
         return breaks[-1] if breaks else None
 
     @property

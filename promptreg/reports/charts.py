@@ -214,8 +214,16 @@ def history_chart(
             for at, _ in changed[-100:]
         ],
         annotations=[
-            {"x": at, "y": 1, "yref": "paper", "yanchor": "bottom", "text": what, "showarrow": False}
-            for at, what in changed
+            {
+                "x": at,
+                "y": 1,
+                "yref": "paper",
+                "yanchor": "bottom",
+                "text": what,
+                "showarrow": False,
+                "yshift": 13 * (index % 2),
+            }
+            for index, (at, what) in enumerate(changed)
             if labelled
         ],
     )

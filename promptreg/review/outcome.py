@@ -56,14 +56,8 @@ def claim(review: Review) -> str:
 
 def _by_preference(board: Board, review: Review, rule: StoppingRule) -> Outcome:
     after = f"after {rule.counted:,} of {board.size:,}"
-    if rule.winner == "candidate":
-        return Outcome("cleared", f"Decided {after}: the candidate is {claim(review)}.", rule.counted)
-    if rule.winner == "baseline" and (high := _below_half(board, rule)) is not None:
-        return Outcome(
-            "worse",
-            f"Decided {after}: the candidate is worse; its win rate is at most {percent(high)}.",
-            rule.counted,
-        )
+    if rule.winner and (decided := _decided(board, review, rule, after)):
+        return decided
     if rule.winner or rule.counted == board.size:
         return Outcome(
             "no clear difference",
@@ -86,11 +80,25 @@ def _by_preference(board: Board, review: Review, rule: StoppingRule) -> Outcome:
     return Outcome("undecided", f"Undecided {after}; {needed}.", rule.counted, more or left)
 
 
-def _below_half(board: Board, rule: StoppingRule) -> float | None:
-    """The top of the win rate's interval, if that is below ½ now or was when the review was decided."""
-    now = tally(board, board.deciding, range(board.size), deciding_only=True)
-    then = Counter(
-        Fraction(won / (won + lost)).limit_denominator(1000) for won, lost in rule.history if won + lost
+def _decided(board: Board, review: Review, rule: StoppingRule, after: str) -> Outcome | None:
+    """The first decision is final, unless the labels as they now stand, corrected or added to, rule it out."""
+    counted = tally(board, board.deciding, range(board.size), deciding_only=True)
+    now = counted.win_rate if isinstance(counted, PreferenceTally) else None
+    low, high = (now.low or 0, 1 if now.high is None else now.high) if now else (0, 1)
+    threshold = review.plan.choices.threshold
+    reversal = f"Decided {after} for the {rule.winner}, but later labels put the win rate at {percent(low)} to {percent(high)}."
+    if rule.winner == "candidate":
+        if high < threshold:
+            return Outcome("worse", reversal, rule.counted)
+        return Outcome("cleared", f"Decided {after}: the candidate is {claim(review)}.", rule.counted)
+    if low > 0.5:
+        return Outcome("no clear difference", reversal, rule.counted)
+    then = win_rate(
+        Counter(
+            Fraction(won / (won + lost)).limit_denominator(1000) for won, lost in rule.history if won + lost
+        )
     )
-    rates = (now.win_rate if isinstance(now, PreferenceTally) else None, win_rate(then))
-    return next((rate.high for rate in rates if rate and rate.high is not None and rate.high < 0.5), None)
+    if high >= 0.5 and then and then.high is not None:
+        high = then.high
+    sentence = f"Decided {after}: the candidate is worse; its win rate is at most {percent(high)}."
+    return Outcome("worse", sentence, rule.counted) if high < 0.5 else None

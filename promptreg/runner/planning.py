@@ -54,6 +54,7 @@ class Plan:
     reused: Run | None
     conditions: Conditions
     commits: dict[Side, str | None] = field(default_factory=dict)
+    edited_since_ref: list[str] = field(default_factory=list)  # variants that the baseline is not the past of
 
     @property
     def sides(self) -> list[Side]:
@@ -105,7 +106,7 @@ def plan_run(suite: SuiteFile, options: RunOptions, reused: Run | None, scratch:
         data=lock.data if lock else None,
     )
     baseline: Side | None = sides[0]
-    candidates = sides[1:]
+    candidates, edited = sides[1:], []
     if options.baseline_ref:
         ref = Ref(options.baseline_ref, suite.folder)
         then = SuiteFile(suite.path, ref.open)
@@ -113,6 +114,12 @@ def plan_run(suite: SuiteFile, options: RunOptions, reused: Run | None, scratch:
         commits[baseline] = ref.commit
         # The first variant is itself a candidate once it has been edited in place.
         candidates = candidates if candidates and sides[0].variant == baseline.variant else sides
+        edited = [
+            side.name
+            for side in sides[1:]
+            if side.name in then.spec.variants
+            and _side_at(ref, then, side.name, scratch).variant != side.variant
+        ]
         update = {"baseline_ref": ref.name, "changes_since_ref": changes_since(ref, then, suite)}
         conditions = conditions.model_copy(update=update)
     elif reused:
@@ -129,7 +136,9 @@ def plan_run(suite: SuiteFile, options: RunOptions, reused: Run | None, scratch:
     cases = [case for index, case in enumerate(selected) if chosen is None or index in chosen]
     for side in filter(None, [baseline, *candidates]):
         suite.try_requests(side, selected)
-    return Plan(suite, options, rules, selected, cases, baseline, candidates, reused, conditions, commits)
+    return Plan(
+        suite, options, rules, selected, cases, baseline, candidates, reused, conditions, commits, edited
+    )
 
 
 def _select(suite: SuiteFile, options: RunOptions, rules: Stage) -> tuple[Selection, list[Case]]:

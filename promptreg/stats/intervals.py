@@ -20,7 +20,8 @@ def pass_rate(fractions: Histogram) -> Estimate | None:
     rate = float(sum(value * count for value, count in fractions.items()) / n)
     centre = (rate + Z**2 / (2 * n)) / (1 + Z**2 / n)
     reach = Z * sqrt(rate * (1 - rate) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
-    return Estimate(estimate=rate, low=max(0, centre - reach), high=min(1, centre + reach), n=n)
+    low, high = centre - reach if rate > 0 else 0, centre + reach if rate < 1 else 1
+    return Estimate(estimate=rate, low=low, high=high, n=n)
 
 
 def padded_difference(n: int, total: float, squares: float, span: float = 1) -> Estimate | None:

@@ -63,7 +63,10 @@ def visitor() -> Visitor:
 def require(ability: str) -> Visitor:
     current = visitor()
     if not current.may(ability):
-        raise PromptregError("Your role does not allow this." if current.role else "You are not signed in.")
+        where = " Your work is on the Review page." if current.role == "reviewer" else ""
+        raise PromptregError(
+            f"Your role does not allow this.{where}" if current.role else "You are not signed in."
+        )
     return current
 
 

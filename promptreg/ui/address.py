@@ -1,6 +1,6 @@
 """The address bar holds the view, so that a pasted link opens the same one."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
@@ -38,3 +38,16 @@ def link_to(page: str, **fixed: str | None) -> Callable[..., str]:
         return f"/{page}?{urlencode({name: value for name, value in (fixed | more).items() if value})}"
 
     return link
+
+
+def switch(name: str, labels: Mapping[str, str]) -> str:
+    """A row of choices, of which the first is the default."""
+    chosen = st.segmented_control(
+        name.capitalize(),
+        labels,
+        format_func=labels.__getitem__,
+        required=True,
+        label_visibility="collapsed",
+        **linked(name, labels, next(iter(labels))),
+    )
+    return str(chosen)

@@ -162,14 +162,7 @@ def _case(gate: Gate, pair: Pair, cases: CaseList) -> None:
     title = st.container(horizontal=True, vertical_alignment="center", key="case_head")
     heading = title.container()
     with title:
-        mode = st.segmented_control(
-            "View",
-            _MODES,
-            format_func=_MODES.__getitem__,
-            required=True,
-            label_visibility="collapsed",
-            **address.linked("view", _MODES, "rendered"),
-        )
+        mode = address.switch("view", _MODES)
     with st.container(key="trial_pickers"):
         if any(len(of_side) > 1 for of_side in trials.values()):
             for side, column in zip(SIDES, st.columns(2), strict=True):

@@ -22,15 +22,16 @@ def _source(file: UploadedFile, encoding: str | None = None) -> Source:
 def import_panel() -> None:
     # New keys empty the fields, so that one import's policy or rater is never given to the next.
     round_ = st.session_state.get("uploads", 0)
-    for_suite, for_policy = st.columns(2)
+    for_suite, for_files = st.columns([1, 3])
     suite = for_suite.text_input("Suite", placeholder="default", help="The series that these runs belong to.")
-    policy = for_policy.file_uploader(
-        "Policy (optional)",
-        key=f"policy:{round_}",
-        help="Give it before the results, and the gate holds the runs to it.",
-    )
-    details, encoding, by_hand = _details(round_)
-    files = st.file_uploader(
+    with st.expander("Before you drop a file: its policy, scores, and what it lacks"):
+        policy = st.file_uploader(
+            "Policy (optional)",
+            key=f"policy:{round_}",
+            help="Give it before the results, and the gate holds the runs to it.",
+        )
+        details, encoding, by_hand = _details(round_)
+    files = for_files.file_uploader(
         "Eval results",
         accept_multiple_files=True,
         key=f"runs:{round_}",
@@ -56,20 +57,19 @@ def import_panel() -> None:
 
 
 def _details(round_: int) -> tuple[dict[str, Any], str | None, bool]:
-    with st.expander("Scores, and what the file lacks"):
-        top, middle, bottom = st.columns(3), st.columns(3), st.columns(3)
-        details: dict[str, Any] = {
-            "scale": top[0].text_input("Scale of the scores", placeholder="1..5", key=f"scale:{round_}"),
-            "pass_at": top[1].number_input("Lowest passing score", value=None, key=f"pass_at:{round_}"),
-            "rater": top[2].text_input("Scored by", key=f"rater:{round_}"),
-            "date": middle[0].text_input("Date of the run", placeholder="2026-12-31", key=f"date:{round_}"),
-            "commit": middle[1].text_input("Commit", key=f"commit:{round_}"),
-            "model": middle[2].text_input("Model asked for", key=f"model:{round_}"),
-        }
-        prompt = bottom[0].text_area("Prompt", key=f"prompt:{round_}")
-        settings = bottom[1].text_area("Settings", placeholder='{"temperature": 0}', key=f"settings:{round_}")
-        encoding = bottom[2].text_input("Encoding", placeholder="detected", key=f"encoding:{round_}")
-        by_hand = bottom[2].toggle("Choose the columns myself", key=f"by_hand:{round_}")
+    top, middle, bottom = st.columns(3), st.columns(3), st.columns(3)
+    details: dict[str, Any] = {
+        "scale": top[0].text_input("Scale of the scores", placeholder="1..5", key=f"scale:{round_}"),
+        "pass_at": top[1].number_input("Lowest passing score", value=None, key=f"pass_at:{round_}"),
+        "rater": top[2].text_input("Scored by", key=f"rater:{round_}"),
+        "date": middle[0].text_input("Date of the run", placeholder="2026-12-31", key=f"date:{round_}"),
+        "commit": middle[1].text_input("Commit", key=f"commit:{round_}"),
+        "model": middle[2].text_input("Model asked for", key=f"model:{round_}"),
+    }
+    prompt = bottom[0].text_area("Prompt", key=f"prompt:{round_}")
+    settings = bottom[1].text_area("Settings", placeholder='{"temperature": 0}', key=f"settings:{round_}")
+    encoding = bottom[2].text_input("Encoding", placeholder="detected", key=f"encoding:{round_}")
+    by_hand = bottom[2].toggle("Choose the columns myself", key=f"by_hand:{round_}")
     # As content, so that nothing typed here is taken for a path on the server.
     for option, label, text in (("prompt_file", "Prompt", prompt), ("settings", "Settings", settings)):
         details[option] = Source(label, content=text.encode(), encoding="utf-8") if text.strip() else None

@@ -9,7 +9,7 @@ from tests.browser.dashboard import Server, chromium_path, launch_chromium
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # no longer, since its event loop is in the way of other tests' own
 def chromium():
     if not chromium_path():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("browser tests need Chromium on PATH")

@@ -69,7 +69,7 @@ def test_nothing_sent_to_the_browser_tells_the_sides_apart(project, server, page
 
     elements = (ForwardMsg.FromString(frame).delta.new_element for frame in frames)
     payloads = [
-        json.loads(element.bidi_component.json) for element in elements if element.HasField("bidi_component")
+        json.loads(element.bidi_component.json) for element in elements if element.bidi_component.json
     ]
     assert not re.search("baseline|candidate|swap", json.dumps(payloads))
     items = {item["token"]: item for payload in payloads for item in payload.get("items", ())}

@@ -12,6 +12,8 @@ HOSTILE = "![x](/fetched.png) $HOME/$USER :red[x]"
 
 
 def drop(page, label, name, content):
+    if label.startswith("Policy"):
+        page.get_by_text("Before you drop a file").click()
     uploader = page.get_by_test_id("stFileUploader").filter(has_text=label)
     uploader.locator("input[type=file]").set_input_files(
         {"name": name, "mimeType": "text/plain", "buffer": content.encode()}
@@ -57,7 +59,7 @@ def test_a_bad_file_is_named_and_unclear_columns_get_a_form(project, runs_page):
     drop(page, "Eval results", "bad.csv", "id,answer,result\n1,x,maybe\n")
     expect(page.get_by_text('bad.csv, row 2, column "result": "maybe" is not a result')).to_be_visible()
     page = runs_page()
-    page.get_by_text("Scores, and what the file lacks").click()
+    page.get_by_text("Before you drop a file").click()
     fill(page, "Lowest passing score", "4", "spinbutton")
     sheet = [["Text", "Ours", HOSTILE, "Stars ours", "Stars theirs"], ["Hello", "Hi", HOSTILE, 5, 2]]
     drop(page, "Eval results", "sheet.csv", examples.as_csv(sheet))

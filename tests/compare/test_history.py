@@ -56,3 +56,19 @@ def test_no_line_crosses_a_change_of_dataset(suite):
     ((title, measure),) = measures_over_time(runs).items()
     line = history_chart(runs, title, measure, {}).data[0].y
     assert [value and round(value) for value in line] == [67, None, 50, 25, None, 75, None]
+
+
+def test_a_base_commit_run_again_neither_mends_a_case_nor_makes_it_flaky(project, cli):
+    for day, (commit, result) in enumerate(
+        [("base", "p"), ("first", "f"), ("base", "p"), ("second", "f")], 1
+    ):
+        add_run(
+            project,
+            trials(result, commit=commit, system_prompt=commit, date=f"2026-03-0{day}", latency_ms=day),
+            "prod",
+        )
+    trail = cli("history", "default", "--case", "c0", "--json").json
+    assert (trail["summary"], trail["flaky"]) == (
+        "Last passed in prod (commit base), and first failed in prod (commit first).",
+        False,
+    )

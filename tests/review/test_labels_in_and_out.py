@@ -26,6 +26,18 @@ def test_imported_labels_decide_only_a_review_started_beforehand(project, cli, s
     assert (status(cli)["decision"]["state"], status(cli)["majority"]["candidate"]) == (state, 30)
 
 
+@pytest.mark.parametrize(
+    ("mistaken", "corrected", "code"), [("candidate", "baseline", 1), ("baseline", "candidate", 4)]
+)
+def test_a_decision_does_not_outlive_labels_that_rule_it_out(project, cli, mistaken, corrected, code):
+    open_text_pair(project, 30)
+    cli("review", "start", "before", "after")
+    for choice in (mistaken, corrected):
+        cli(*write_labels(f"c{i},Ann,{choice}" for i in range(30)))
+    assert cli("gate", "before", "after").code == code
+    assert "but later labels" in status(cli)["decision"]["sentence"]
+
+
 def test_people_and_judges_are_never_pooled_and_an_odd_choice_is_counted(project, cli):
     open_text_pair(project, 3)
     rows = [

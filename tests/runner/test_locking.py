@@ -32,6 +32,20 @@ def cases(**inputs):
     return [{"case_id": id_, "input": text} for id_, text in inputs.items()]
 
 
+def test_a_later_variant_edited_in_place_is_pointed_out(cli):
+    cli("init")
+    for command in (
+        "init -q -b main",
+        "add suite.yaml agent.py",
+        "-c user.name=t -c user.email=t@example.com commit -qm start",
+    ):
+        subprocess.run(["git", *command.split()], check=True)
+    suite = Path("suite.yaml")
+    suite.write_text(suite.read_text().replace("Give the order number.", ""))
+    assert "add --variant candidate" in cli("run", "suite.yaml", "--baseline-ref", "main").err
+    assert cli("run", "suite.yaml", "--baseline-ref", "main", "--variant", "candidate").code == 1
+
+
 def test_the_lock_holds_the_dataset_revision_of_its_runs_whatever_the_order(cli, suite):
     suite(cases(a="1", b="2"))
     lock(cli)

@@ -143,8 +143,8 @@ def ungraded_pairs(evidence: Evidence) -> Iterator[Finding]:
         "ungraded_pairs",
         "needs-review" if cases else "met",
         f"{observed} {verb(len(cases), 'is', 'are')} covered by no decided review and no declared score rule.",
-        "none",
-        observed,
+        "none uncovered",
+        f"{observed} uncovered",
         cases,
         "Label them in a blind review, or declare a limit on their scores.",
     )
