@@ -28,11 +28,12 @@ class CaseList {
     this.onKey = this.onKey.bind(this);
     window.addEventListener("keydown", this.onKey);
     // Streamlit ignores the triage keys while a field has the focus, so a finished field hands it back.
-    const handBack = (event) => {
-      const isFinished = event.key === "Enter" ? event.target.matches("[type=text]:not([role])") : event.type === "change" && event.target.type === "checkbox";
-      if (isFinished && event.target.closest(".st-key-triage")) setTimeout(() => this.rows.focus({ preventScroll: true }));
+    const handBack = ({ type, key, target }) => {
+      const isTicked = (type === "click" || key === " ") && target.closest(".st-key-triage [data-testid=stCheckbox]");
+      const isEntered = key === "Enter" && target.closest(".st-key-triage [data-testid=stTextInput]");
+      if (isTicked || isEntered) setTimeout(() => this.rows.focus({ preventScroll: true }), 50);
     };
-    for (const type of ["change", "keyup"]) parent.closest("[data-testid=stHorizontalBlock]")?.addEventListener(type, handBack);
+    for (const type of ["click", "keyup"]) parent.closest("[data-testid=stHorizontalBlock]")?.addEventListener(type, handBack, true);
   }
 
   update(data, setStateValue) {
