@@ -12,6 +12,12 @@ from promptreg.model.suite import ProviderSpec
 from promptreg.providers.faults import Unreachable, fault_inside, parsed
 from promptreg.providers.provider import Provider
 
+# Both SDKs describe the machine in every request. No server needs that, and each header costs time.
+_ABOUT_THIS_MACHINE = [
+    f"X-Stainless-{name}"
+    for name in ("Lang", "Package-Version", "OS", "Arch", "Runtime", "Runtime-Version", "Async")
+]
+
 
 class SdkProvider(Provider):
     package: ClassVar[str]
@@ -26,7 +32,7 @@ class SdkProvider(Provider):
             base_url=self.url,
             max_retries=0,
             timeout=None,
-            default_headers=self.headers,
+            default_headers=dict.fromkeys(_ABOUT_THIS_MACHINE, self._sdk.Omit()) | self.headers,
             default_query=spec.query,
             http_client=self._sdk.DefaultAioHttpClient(follow_redirects=False),
         )

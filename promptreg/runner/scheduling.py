@@ -1,6 +1,7 @@
 """The order of a run's trials, and how many are under way at once."""
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
@@ -11,6 +12,11 @@ from promptreg.model.suite import Case
 from promptreg.providers.faults import AccessDenied
 from promptreg.runner.sides import Side
 from promptreg.runner.trials import Finished, TrialMaker
+
+if sys.platform == "win32":
+    from asyncio import run as run_loop
+else:
+    from uvloop import run as run_loop
 
 Item = TypeVar("Item")
 Progress = Callable[[str, int, int | None], None]
@@ -95,5 +101,5 @@ def to_the_end(work: Coroutine[Any, Any, Item]) -> Item:
         pass
     else:
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
-    return asyncio.run(work)
+            return thread.submit(run_loop, work).result()
+    return run_loop(work)

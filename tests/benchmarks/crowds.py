@@ -1,14 +1,15 @@
 """Many runs, many labels and many people."""
 
 import random
+from statistics import median
 
 from playwright.sync_api import sync_playwright
 
 from promptreg import Project
 from tests.benchmarks.measuring import command, percentile, report, stored_pair
-from tests.benchmarks.pages import new_tab, reaction
+from tests.benchmarks.pages import new_tab, opening, reaction
 from tests.benchmarks.shapes import SHAPES
-from tests.browser.actions import all_saved, give_name, visit
+from tests.browser.actions import all_saved, give_name, go_to, visit
 from tests.browser.dashboard import Server, launch_chromium
 from tests.builders import jsonl, source, trial
 
@@ -54,6 +55,21 @@ def _past_runs(folder, browser):
                 "1,000 runs",
                 f"page: {path} in a new tab",
                 *new_tab(context, f"{server.url}/{path}", selector),
+            )
+        _, page = opening(context, f"{server.url}/review", ".lead")
+        for title, selector in {"Runs": "canvas", "History": ".main-svg"}.items():
+            seconds = []
+            for _ in range(3):
+                go_to(page, "Review")
+                page.wait_for_timeout(1000)
+                seconds.append(
+                    reaction(page, selector, page.get_by_test_id("stTopNavLink").filter(has_text=title).click)
+                )
+            report(
+                "1,000 runs",
+                f"page: {title} from another page",
+                median(seconds),
+                f"the first took {seconds[0]:.2f} s",
             )
 
 
