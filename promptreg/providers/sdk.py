@@ -42,9 +42,14 @@ class SdkProvider(Provider):
 
     async def post(self, path: str, body: dict[str, Any]) -> tuple[dict[str, Any], Mapping[str, str]]:
         """The reply's JSON and headers. A whole address and ready bytes spare the SDK much of its work."""
+        # Spelt out, because the SDK makes a deep copy of each default that a request leaves to it.
+        options: dict[str, Any] = {"max_retries": 0, "timeout": None, "headers": {}, "params": {}}
         try:
             response = await self._client.post(
-                self.url.rstrip("/") + path, content=to_json(body), cast_to=self._response_type
+                self.url.rstrip("/") + path,
+                content=to_json(body),
+                cast_to=self._response_type,
+                options=options,
             )
         except self._sdk.APIStatusError as error:
             response = error.response

@@ -127,9 +127,10 @@ class Database:
             names = [column[0] for column in cursor.description]
             return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
-    def frame(self, sql: str, /, **parameters: Any) -> "pd.DataFrame":
-        with self._query(sql, parameters) as cursor:
-            return cursor.df()
+    def frame(self, sql: str) -> "pd.DataFrame":
+        # Through Arrow, text never becomes Python strings.
+        with self._cursor() as cursor:
+            return cursor.sql(sql).to_arrow_table().to_pandas()
 
     def batches(self, sql: str) -> "Iterator[pa.RecordBatch]":
         """At least one, so that an empty result still has its columns."""
