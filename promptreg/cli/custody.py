@@ -63,7 +63,7 @@ def purge(
     workspace: o.Workspace = None,
 ) -> None:
     """Remove a run's prompt, inputs, outputs and reasons for good. Its digests, counts and verdicts remain."""
-    from promptreg.store import purging
+    from promptreg.custody import purging
     from promptreg.store.catalog import Catalog
 
     store = o.project_at(workspace).workspace

@@ -12,6 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO
 
+from promptreg.custody.purging import finish_purges
 from promptreg.custody.selection import events_of
 from promptreg.errors import FileError, PromptregError
 from promptreg.gate.verdicts import list_verdicts
@@ -26,7 +27,6 @@ from promptreg.review.rubric_library import saved_rubrics
 from promptreg.store.catalog import Catalog
 from promptreg.store.integrity import fault_in
 from promptreg.store.ledger import Event
-from promptreg.store.purging import finish_purges
 from promptreg.store.workspace import Workspace
 
 _MARK, _EVENTS, _CHECKSUMS = "promptreg-bundle", "events.jsonl", "checksums.json"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from promptreg.compare.comparison import SIDES, Comparison
+from promptreg.custody.purging import PURGED
 from promptreg.errors import PromptregError
 from promptreg.gate.policies import scope_of
 from promptreg.gate.verdicts import list_verdicts
@@ -13,7 +14,6 @@ from promptreg.model.verdict import Verdict
 from promptreg.phrases import plural
 from promptreg.store.catalog import Catalog
 from promptreg.store.integrity import fault_in
-from promptreg.store.purging import PURGED
 from promptreg.store.workspace import Workspace
 
 

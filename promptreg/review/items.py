@@ -62,15 +62,25 @@ def _key(outputs: str) -> str:
     return f"sha256(to_json(list_concat([case_id, {given}], list_sort({outputs}))))[:32]"
 
 
-def keys_among(workspace: Workspace, runs: Collection[Run], case_ids: Collection[str]) -> set[str]:
-    """The keys of every item that these runs could make of these cases, alone or in pairs."""
-    if not runs or not case_ids:
+def keys_among(
+    workspace: Workspace,
+    runs: Collection[Run],
+    case_ids: Collection[str],
+    holding: Collection[Run] | None = None,
+) -> set[str]:
+    """The keys of every item that these runs could make of these cases, with an output of one of `holding`."""
+    holding = runs if holding is None else holding
+    if not runs or not holding or not case_ids:
         return set()
-    trials = parquet_folders([workspace.tables(run.revision).folder for run in runs])
+
+    def outputs(of: Collection[Run]) -> str:
+        trials = parquet_folders([workspace.tables(run.revision).folder for run in of])
+        return f"""(SELECT DISTINCT case_id, definition, output_digest AS digest FROM {trials}
+            WHERE digest IS NOT NULL AND case_id IN (SELECT unnest(texts($ids))))"""
+
     keys = workspace.db.rows(
-        f"""WITH outputs AS (SELECT DISTINCT case_id, definition, output_digest AS digest FROM {trials}
-                WHERE digest IS NOT NULL AND case_id IN (SELECT unnest(texts($ids))))
-            SELECT {_key("[c.digest]")}, {_key("[b.digest, c.digest]")} FROM outputs b JOIN outputs c USING (case_id)""",
+        f"""SELECT {_key("[c.digest]")}, {_key("[b.digest, c.digest]")}
+            FROM {outputs(runs)} b JOIN {outputs(holding)} c USING (case_id)""",
         ids=as_texts(case_ids),
     )
     return {key for pair in keys for key in pair}

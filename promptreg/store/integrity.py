@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from promptreg.errors import PromptregError
 from promptreg.model.trial import Trial
-from promptreg.store.purging import file_digests
+from promptreg.store.text_removal import file_digests
 from promptreg.store.workspace import RunTables, Workspace, read_manifest
 from promptreg.store.writer import RunWriter
 

@@ -90,6 +90,7 @@ class Ledger:
             self._local.connection = None
 
     def _prepare(self, db: sqlite3.Connection) -> None:
+        db.execute("PRAGMA secure_delete = ON")  # or purged text would stay in the file's free pages
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > FORMAT_VERSION:
             raise PromptregError(
@@ -135,6 +136,12 @@ class Ledger:
                 db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?)", rows).rowcount
                 - replaced
             )
+
+    def overwrite(self, events: Iterable[Event]) -> None:
+        """For a purge alone: the one change that an event ever sees."""
+        rows = [event.to_row() for event in events]
+        with self.transaction() as db:
+            db.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def everything(self) -> list[Event]:
         return self._select("true")

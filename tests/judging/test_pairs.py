@@ -213,3 +213,25 @@ def test_bad_options_are_refused_before_any_call(runs, mock, cli, options, words
     refused = cli(*judge_command(mock, *options))
     assert (refused.code, mock.count) == (2, 0)
     assert words in refused.err
+
+
+@pytest.mark.parametrize("deleted", [(), ("before",)])
+def test_a_purge_takes_what_a_judge_quoted_and_keeps_its_verdicts(project, runs, mock, cli, deleted):
+    mock.respond = lambda asked: verdict(f"It says {texts_in(asked)}", overall="A")
+    add_run(project, [trial("c0", None, output="other words")], "other")
+    cli(*judge_command(mock))
+    cli("judge", "before", "other", *judge_command(mock)[3:])
+    cli("bundle", "-o", "earlier.zip")
+    judges = cli("review", "status", "before", "after", "--json").json["judges"]
+    ledger = project.workspace.path / "ledger.sqlite"
+    assert b"new answer" in ledger.read_bytes()
+    for run in deleted:
+        assert cli("runs", "delete", run).code == 0
+    cli("purge", "after", "--yes")
+    assert b"new answer" not in ledger.read_bytes()
+    assert cli("import", "earlier.zip").code == 0
+    assert b"new answer" not in ledger.read_bytes()
+    assert b"other words" in ledger.read_bytes()
+    assert cli("verify").code == 0
+    if not deleted:
+        assert cli("review", "status", "before", "after", "--json").json["judges"] == judges

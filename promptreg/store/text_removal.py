@@ -4,10 +4,8 @@ import hashlib
 from pathlib import Path
 
 from promptreg.store.database import literal, parquet
-from promptreg.store.ledger import Event
 from promptreg.store.workspace import Workspace, seal
 
-PURGED = "run_purged"
 _TEXTS = (
     "input",
     "expected",
@@ -35,19 +33,7 @@ def file_digests(folder: Path) -> dict[str, str]:
     return digests
 
 
-def purge(workspace: Workspace, revision: str, by: str | None = None) -> None:
-    workspace.ledger.append([Event.of(PURGED, revision, {"by": by}, key=revision)])
-    finish_purges(workspace)
-
-
-def finish_purges(workspace: Workspace) -> None:
-    """Also those that a merge has just brought in, or that a crash cut short."""
-    for revision in workspace.ledger.subjects(PURGED):
-        if workspace.tables(revision).folder.is_dir() and not workspace.manifest(revision).purged:
-            _remove_text(workspace, revision)
-
-
-def _remove_text(workspace: Workspace, revision: str) -> None:
+def remove_text(workspace: Workspace, revision: str) -> None:
     folder, manifest = workspace.tables(revision).folder, workspace.manifest(revision)
     rewritten = {folder / "trials.parquet": _TRIALS} | dict.fromkeys(
         (folder / "cases").iterdir(), "NULL::VARCHAR AS preview"
