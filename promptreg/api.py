@@ -34,7 +34,7 @@ _BASELINE = "@baseline"
 def as_policy(policy: PolicyLike | None) -> Policy | None:
     if isinstance(policy, str | Path):
         return read_policy(Source(policy))
-    return validated(Policy, policy, "The policy") if isinstance(policy, Mapping) else policy
+    return policy if isinstance(policy, Policy | None) else validated(Policy, policy, "The policy")
 
 
 class Project:
@@ -184,8 +184,8 @@ class Project:
 
     def grade(self, run: RunLike, suite: str | Path, **options: Any) -> "Ran":
         """Applies the suite's checks to the run's outputs, and stores the result as a new run."""
+        from promptreg.grading_again import grade_run
         from promptreg.runner.suite_file import SuiteFile
-        from promptreg.running import grade_run
 
         read = SuiteFile(suite)
         return grade_run(self.workspace, self.run(run, suite=read.spec.name), read, **options)

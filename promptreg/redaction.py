@@ -18,20 +18,26 @@ _SECRET_NAME = re.compile(
     r"|cookie|headers$|^(token|key|auth)$|(auth|access|api|bearer|session|refresh)[-_ ]?token$",
     re.IGNORECASE,
 )
+# Such a name holds a credential only if its value looks like one: eos_token and sort_key are plain settings.
+_OFTEN_SECRET_NAME = re.compile(r"(?<!cache)(?<!cache[-_])(key|token|secret)s?$", re.IGNORECASE)
+_CREDENTIAL = re.compile(r"[A-Za-z0-9_.~+/=:-]{16,}")
 _SECRET_VARIABLE = re.compile(r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD)(_|$)", re.IGNORECASE)
 # \b is no use beside Chinese, whose characters count as letters.
-_START, _END = r"(?<![A-Za-z0-9_])", r"(?![A-Za-z0-9_])"
+# An escape, such as a newline inside JSON or a space inside an address, ends a word as its character would.
+_AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=\\u[0-9A-Fa-f]{4})|(?<=%[0-9A-F]{2})"
+_START, _END = rf"(?:(?<![A-Za-z0-9_])|{_AFTER_ESCAPE})", r"(?![A-Za-z0-9_])"
 _KEY = (
     rf"{_START}(?:sk-[A-Za-z0-9_-]{{16,}}|(?:gh[pousr]|hf|gsk|github_pat|[sr]k_live)_[A-Za-z0-9_]{{20,}}"
     r"|AKIA[0-9A-Z]{16}|AIza[A-Za-z0-9_-]{35}|xox[abprs]-[A-Za-z0-9-]{10,}"
     r"|eyJ[A-Za-z0-9_-]{8,2000}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*)"
     r"|(?<=Bearer )[A-Za-z0-9_.~+/=-]{12,}|(?<=://)[^/\s:@]{1,256}:[^/\s@]{1,256}(?=@)"
     r"|(?:(?<=[?&]key=)|(?<=[?&]token=)|(?<=[?&]api[_-]key=))[^&\s\"']+"
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[A-Za-z0-9+/=\s]*"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\[nr/])*"
 )
 _KINDS = {
     "secret": _KEY,
-    "email": r"(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}",
+    "email": r"(?:(?<![A-Za-z0-9._%+-])(?!(?<=\\)(?:[nrt]|u[0-9A-Fa-f]{4}))|(?<=\\[nrt])|(?<=\\u[0-9A-Fa-f]{4}))"
+    r"[A-Za-z0-9._%+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}",
     "identity": rf"{_START}(?:[1-9]\d{{5}}(?:19|20)\d\d[01]\d[0-3]\d{{4}}[\dXx]|(?<!-)\d{{3}}-\d\d-\d{{4}}(?!-)){_END}",
     "card": rf"{_START}(?<![.-])[2-6]\d{{3}}(?:[ -]?\d){{9,15}}{_END}",
     "phone": rf"{_START}(?<![.-])(?:\+\d(?:[ .()-]{{0,2}}\d){{7,14}}|1[3-9]\d[ -]?\d{{4}}[ -]?\d{{4}}"
@@ -39,8 +45,10 @@ _KINDS = {
 }
 _KEYS = re.compile(_KEY)
 _PRIVATE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()), re.ASCII)
+_IS = r"\\?[\"']?\s{0,3}[:=]\s{0,3}\\?[\"']?"
 _NAMED_KEY = re.compile(
-    r"(?i)((?:api[-_ ]?key|authorization|password)\\?[\"']?\s{0,3}[:=]\s{0,3}\\?[\"']?(?:Basic |Bearer )?)[^\s\"'\\,;}]{6,}"
+    rf"(?i)((?:api[-_ ]?key|authorization|password){_IS}(?:Basic |Bearer )?"
+    rf"|(?:key|token|secret){_IS}(?={_CREDENTIAL.pattern}))[^\s\"'\\,;}}]{{6,}}"
 )
 # Every private detail holds one of these. Looking for them first is ten times quicker than the full pattern.
 _LONG_NUMBER = re.compile(r"[0-9][0-9 ().-]{6}")
@@ -71,12 +79,18 @@ def without_known_keys(text: str) -> str:
     return text
 
 
+def _holds_a_key(name: str, value: Any) -> bool:
+    texts = (item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str))
+    return bool(
+        _SECRET_NAME.search(name)
+        or (_OFTEN_SECRET_NAME.search(name) and any(map(_CREDENTIAL.fullmatch, texts)))
+    )
+
+
 def without_keys(value: Any) -> Any:
     """Settings or an error message, less API keys, passwords and HTTP headers."""
     if isinstance(value, dict):
-        return {
-            name: without_keys(item) for name, item in value.items() if not _SECRET_NAME.search(str(name))
-        }
+        return {name: without_keys(item) for name, item in value.items() if not _holds_a_key(str(name), item)}
     if isinstance(value, list):
         return [without_keys(item) for item in value]
     if isinstance(value, str):

@@ -1,4 +1,4 @@
-"""Chains a suite's run, its confirmation and the gate; and grades a stored run again."""
+"""Chains a suite's run, its confirmation and the gate."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import aclosing
@@ -7,23 +7,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from promptreg.compare.comparison import Comparison
 from promptreg.compare.comparison import Side as SideName
 from promptreg.gate.gate import Gate, evaluate
 from promptreg.gate.policies import declare, declared_policy
-from promptreg.gate.triage import confirmation_event, confirmations_of
+from promptreg.gate.reruns import confirmation_event, confirmations_on
+from promptreg.gate.rules.conditions import not_its_own_past
 from promptreg.model.digests import digest
 from promptreg.model.run import Manifest, Run
 from promptreg.model.triage import Confirmation, Triage
-from promptreg.phrases import listed, plural
+from promptreg.providers.registry import provider_class
 from promptreg.runner.calling import Caller
-from promptreg.runner.conditions import conditions_of
 from promptreg.runner.confirmation import Retrial
 from promptreg.runner.journal import Journal
 from promptreg.runner.judge_checks import ready_judges
-from promptreg.runner.locking import held_lock
 from promptreg.runner.planning import Plan, RunOptions, plan_run
-from promptreg.runner.regrading import regrade
 from promptreg.runner.retrying import kept_trials, last_runs, with_judges_retried
 from promptreg.runner.scheduling import Progress, each, interleaved, make_trials, to_the_end
 from promptreg.runner.sides import Side
@@ -51,7 +48,7 @@ class Ran:
                     spent.add(reply)
 
 
-def _quietly(what: str, done: int, total: int | None) -> None:
+def quietly(what: str, done: int, total: int | None) -> None:
     return None
 
 
@@ -62,7 +59,7 @@ def run_suite(
     *,
     reused: Run | None = None,
     triage: Sequence[Triage] = (),
-    progress: Progress = _quietly,
+    progress: Progress = quietly,
     announce: Callable[[str], None] = lambda text: None,
 ) -> Ran:
     """`announce` is told, before anything is spent, what a person might stop the run for."""
@@ -70,14 +67,16 @@ def run_suite(
         plan = plan_run(suite, options, reused, Path(scratch))
         for side in plan.candidates:
             if plan.baseline and side.variant == plan.baseline.variant:
+                unless = (
+                    ""
+                    if provider_class(side.provider).needs_model
+                    else " Its agent may still read something else that changed."
+                )
                 announce(
-                    f'"{side.name}" is identical to "{plan.baseline.name}", so this run measures only noise.'
+                    f'"{side.name}" is identical to "{plan.baseline.name}", so this run measures only noise.{unless}'
                 )
         for name in plan.edited_since_ref:
-            announce(
-                f'"{name}" was edited since {options.baseline_ref}, but the baseline is the suite\'s first variant. '
-                f"To compare it with its own past, add --variant {name}."
-            )
+            announce(not_its_own_past(name, options.baseline_ref))
         return to_the_end(_Running(workspace, plan, triage, progress).to_the_gate())
 
 
@@ -160,6 +159,7 @@ class _Running:
                 "prompt_digest": side.variant.prompt_digest,
                 "tools_digest": digest(side.variant.tools),
                 "reused_baseline": reused,
+                "edited_since_ref": side.name in plan.edited_since_ref,
                 "retries": _retries(finished),
                 "judge_cost": _judge_cost(finished),
             }
@@ -211,14 +211,18 @@ class _Running:
 
     def _inherit_reruns(self, side: Side, candidate: Run) -> None:
         """Retrying one case must not wipe out what re-runs showed of another."""
-        baseline = self.ran.runs[0]
-        parent = next((run for one, run in self.parents.items() if one is self.plan.baseline), baseline)
-        before = Comparison(self.workspace, parent, self.parents[side])
-        after = Comparison(self.workspace, baseline, candidate)
-        if not confirmations_of(after):
-            self.workspace.ledger.append(
-                confirmation_event(after, one) for one in confirmations_of(before).values()
-            )
+        baseline, parent = self.ran.runs[0].revision, self.parents[side]
+        renewed = {run.revision: baseline for one, run in self.parents.items() if one is self.plan.baseline}
+        known = [(against, one) for _, against, one in confirmations_on(self.workspace, candidate)]
+        inherited = [
+            (renewed.get(against, against), one)
+            for _, against, one in confirmations_on(self.workspace, parent)
+        ]
+        self.workspace.ledger.append(
+            confirmation_event(against, candidate.revision, one)
+            for against, one in inherited
+            if (against, one) not in known
+        )
 
     async def _confirmed_gate(self, side: Side, candidate: Run) -> Gate:
         if self.parents:
@@ -278,8 +282,15 @@ class _Running:
 
         def link(manifests: list[Manifest]) -> None:
             reruns = [retrial.record(self.plan.rules) for retrial in begun]
-            confirmation = Confirmation(reruns=reruns, runs=[manifest.revision for manifest in manifests])
-            self.workspace.ledger.append([confirmation_event(gate.comparison, confirmation)])
+            baseline, candidate = gate.comparison.baseline, gate.comparison.candidate
+            confirmation = Confirmation(
+                reruns=reruns,
+                runs=[manifest.revision for manifest in manifests],
+                baseline_variant=baseline.manifest.variant_digest,
+            )
+            self.workspace.ledger.append(
+                [confirmation_event(baseline.revision, candidate.revision, confirmation)]
+            )
 
         store_runs(self.workspace, new, link, self.plan.options.recorded_at)
 
@@ -307,47 +318,3 @@ def _judge_cost(trials: list[Finished]) -> float | None:
         for reply in one.judge_replies:
             spent.add(reply)
     return spent.known
-
-
-def grade_run(
-    workspace: Workspace,
-    run: Run,
-    suite: SuiteFile,
-    *,
-    name: str | None = None,
-    resume: bool = False,
-    max_cost: float | None = None,
-    progress: Progress = _quietly,
-) -> Ran:
-    """Stores a new run, which names this one as its parent."""
-    held_lock(suite)
-    trials, ran = list(stored_trials(workspace, run)), Ran()
-    plan_digest = digest([run.revision, suite.spec.checks, [case.definition() for case in suite.cases]])
-    caller = Caller(Journal(workspace, plan_digest, resume=resume), max_cost)
-
-    async def grade() -> None:
-        async with aclosing(caller):
-            ready_judges(workspace, suite, caller, [run.manifest.variant.model, *run.manifest.served_models])
-            await regrade(TrialMaker(suite, caller), run, trials, progress)
-
-    to_the_end(grade())
-    ran.count(trials)
-    conditions = conditions_of(workspace, run.revision)
-    child = NewRun(
-        run.suite,
-        (name or "").strip() or f"{run.name.removesuffix('-graded')}-graded",
-        run.manifest.variant,
-        [one.trial for one in trials],
-        role=run.listing.role,
-        parent=run.revision,
-        commit=run.listing.commit,
-        conditions=conditions and conditions.model_copy(update={"judge_cost": ran.judge.known}),
-    )
-    policy = suite.spec.policy
-    ran.runs = store_runs(
-        workspace, [child], lambda manifests: declare(workspace, manifests, policy) if policy else None
-    )
-    caller.journal.discard()
-    if absent := sorted({case.case_id for case in suite.cases} - {one.trial["case_id"] for one in trials}):
-        ran.notes.append(f"The run lacks {plural(len(absent), 'case')} of the suite: {listed(absent)}.")
-    return ran

@@ -32,6 +32,7 @@ class Attempt:
     output: str
     tool_calls: Sequence[ToolCall] = ()
     turns: Sequence[Message] = ()  # those after the case's input, where there was more than one
+    unanswered: int = 0  # how many of the last tool calls were made together, and got no answer
     finish_reason: str | None = None
     model: str | None = None
     latency_ms: float | None = None

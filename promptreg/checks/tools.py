@@ -193,8 +193,9 @@ def _with_earlier_answers(attempt: Attempt) -> Iterator[tuple[ToolCall, list[tup
     answered = any(turn["role"] == "tool" for turn in attempt.turns)
     in_turns = [call for turn in attempt.turns for call in turn.get("tool_calls", ())]
     if not answered or len(in_turns) != len(attempt.tool_calls):
+        done = attempt.tool_calls[: len(attempt.tool_calls) - attempt.unanswered]
         for index, call in enumerate(attempt.tool_calls):
-            yield call, [(before, ABSENT) for before in attempt.tool_calls[:index]]
+            yield call, [(before, ABSENT) for before in done[:index]]
         return
     earlier: list[tuple[ToolCall, Any]] = []
     waiting: list[ToolCall] = []

@@ -35,6 +35,9 @@ def bundle(
     say(
         f"Wrote {plural(len(written.revisions), 'run')} and {plural(written.events, 'record')} to {output}. Its text is not masked."
     )
+    for fault in written.damaged:
+        say(f"{fault} Its files are left out.", err=True)
+    raise typer.Exit(1 if written.damaged else 0)
 
 
 def verify(as_json: o.Json = False, workspace: o.Workspace = None) -> None:

@@ -153,7 +153,7 @@ def conclude(
         if path:
             write_text(path, REPORTS[kind].write(gates, mask.anew()))
     if as_json:
-        say_json(gate_json(gates, mask))
+        say_json(gate_json([gate.masked(mask) for gate in gates], mask))
     else:
         _say_gates(gates)
     raise typer.Exit(worst(gates).exit_code)

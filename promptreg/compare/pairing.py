@@ -73,7 +73,8 @@ WITH joined AS (
             list_concat(texts(b_check_names), texts(c_check_names)),
             lambda name: ({is_hard}) AND (lacks_trials OR has(b_undecided, name) OR has(c_undecided, name)
                 OR NOT has(texts(b_check_names), name) OR NOT has(texts(c_check_names), name)))) > 0, false)
-        ELSE false END AS has_hard_gap
+        ELSE false END AS has_hard_gap,
+        has_gap AND coalesce(len(list_concat(texts(b_check_names), texts(c_check_names))), 0) = 0 AS lacks_all_checks
     FROM graded
 )
 SELECT * EXCLUDE (b_seen_failing, c_seen_failing, b_hard_names, c_hard_names, b_check_names, c_check_names,

@@ -7,7 +7,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import IO
@@ -39,6 +39,7 @@ _RUN_FILE = re.compile(
 class Bundled:
     revisions: list[str]
     events: int  # written, or new to this workspace
+    damaged: list[str] = field(default_factory=list)  # in words; their files are left out
 
 
 def write_bundle(workspace: Workspace, file: IO[bytes], runs: Sequence[Run] | None = None) -> Bundled:
@@ -48,6 +49,11 @@ def write_bundle(workspace: Workspace, file: IO[bytes], runs: Sequence[Run] | No
     revisions = {listing.revision for listing in catalog.listings.values()}
     if runs is not None:
         revisions, events = events_of(workspace, catalog, runs, events)
+    # A bundle with one damaged run would be refused whole, and would be no backup of the rest.
+    faults = {
+        one: fault for one in revisions if (fault := fault_in(workspace, workspace.tables(one).folder, one))
+    }
+    revisions -= faults.keys()
     checksums = {}
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         # First and uncompressed, so that the start of the file says what it is.
@@ -56,13 +62,16 @@ def write_bundle(workspace: Workspace, file: IO[bytes], runs: Sequence[Run] | No
         archive.writestr(_EVENTS, lines)
         checksums[_EVENTS] = hashlib.sha256(lines).hexdigest()
         for revision in sorted(revisions):
-            workspace.manifest(revision)  # refuses a run that is plainly damaged
             for path in sorted(workspace.tables(revision).folder.rglob("*.*")):
                 name = path.relative_to(workspace.path).as_posix()
                 archive.write(path, name)
                 checksums[name] = _sha256(path)
         archive.writestr(_CHECKSUMS, json.dumps(checksums))
-    return Bundled(sorted(revisions), len(events))
+    names = {listing.revision: f"{listing.suite}/{listing.name}" for listing in catalog.listings.values()}
+    damaged = [
+        f"Run {names[one]} ({short(one)}) is damaged: {fault}." for one, fault in sorted(faults.items())
+    ]
+    return Bundled(sorted(revisions), len(events), damaged)
 
 
 def _sha256(path: Path) -> str:

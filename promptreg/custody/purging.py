@@ -29,11 +29,7 @@ def finish_purges(workspace: Workspace) -> None:
 
 
 def _without_judges_words(workspace: Workspace, revision: str) -> Iterator[Event]:
-    calls = [
-        event
-        for event in workspace.ledger.events(JUDGED)
-        if event.body["judgement"]["reply"] or event.body["judgement"]["reason"]
-    ]
+    calls = workspace.ledger.events(JUDGED)
     labels = [
         event
         for event in workspace.ledger.events(LABELLED)
@@ -50,6 +46,7 @@ def _without_judges_words(workspace: Workspace, revision: str) -> Iterator[Event
     for event in (event for event in calls + labels if event.subject.split("/")[1] in items):
         if judgement := event.body.get("judgement"):
             silent = {"reply": None, "reason": None, "problem": judgement["problem"] and "purged"}
-            yield replace(event, body=event.body | {"judgement": judgement | silent})
+            if judgement | silent != judgement:
+                yield replace(event, body=event.body | {"judgement": judgement | silent})
         else:
             yield replace(event, body=event.body | {"comment": None})

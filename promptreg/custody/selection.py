@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import permutations
 
+from promptreg.gate.reruns import RERUN
 from promptreg.gate.triage import change_between
 from promptreg.model.run import Run
 from promptreg.review.items import keys_among
@@ -19,13 +20,17 @@ def events_of(
 ) -> tuple[set[str], list[Event]]:
     """The revisions to bundle, which take in the runs' re-runs, and their events."""
     revisions = {run.revision for run in runs}
-    reruns = (
-        event.body.get("runs", ())
-        for event in events
-        if set(event.subject.split(":")) <= revisions and ":" in event.subject
-    )
+    # Whatever the baseline was, since a hard check that broke in a re-run must not be left behind.
+    reruns = [
+        event for event in events if event.kind == RERUN and event.subject.partition(":")[2] in revisions
+    ]
+    fresh = {
+        revision
+        for event in reruns
+        for revision in event.body["runs"][0 if event.subject.partition(":")[0] in revisions else -1 :]
+    }
     listed = {listing.revision for listing in catalog.listings.values()}
-    revisions |= {revision for named in reruns for revision in named} & listed
+    revisions |= fresh & listed
     names = {
         *revisions,
         *(id_ for id_, listing in catalog.listings.items() if listing.revision in revisions),
@@ -33,6 +38,7 @@ def events_of(
         *(change_between(*pair) for pair in permutations(runs, 2)),
     }
     chosen = {event.id for event in events if set(event.subject.split(":")) <= names}
+    chosen |= {event.id for event in reruns}
     chosen |= {event.id for event in events if event.subject in chosen}  # such as the closing of a review
     labels = {event.id: event.subject.split("/", 2) for event in events if event.kind in (LABELLED, JUDGED)}
     items = keys_among(workspace, runs, {case_id for _, _, case_id in labels.values()})

@@ -9,11 +9,12 @@ from functools import cached_property
 from typing import Literal
 
 from promptreg.compare.browsing import find_pair, trials_of
-from promptreg.compare.comparison import Comparison
-from promptreg.gate.triage import confirmations_of, triage_of
+from promptreg.compare.comparison import Comparison, Side
+from promptreg.gate.reruns import confirmations_of
+from promptreg.gate.triage import triage_of
 from promptreg.model.policy import KnownFailure, Stage
 from promptreg.model.review import Review
-from promptreg.model.run import Estimate
+from promptreg.model.run import Estimate, Run
 from promptreg.model.triage import Rerun, Triage
 from promptreg.review.board import boards_of
 from promptreg.review.check_calibration import CheckJudges, JudgedCheck
@@ -21,8 +22,10 @@ from promptreg.review.items import Subject
 from promptreg.review.reviews import list_reviews
 from promptreg.review.status import ReviewStatus
 from promptreg.stats.intervals import paired_difference
+from promptreg.store.catalog import Catalog
 from promptreg.store.database import as_texts
 from promptreg.store.ledger import now
+from promptreg.store.trials import trials_of_case
 
 RegressionState = Literal["confirmed", "open", "noise", "accepted"]
 _GRAVEST_FIRST: tuple[RegressionState, ...] = ("confirmed", "open", "noise", "accepted")
@@ -35,6 +38,7 @@ class Evidence:
         self.comparison, self.rules, self.stage = comparison, rules, stage
         self.subject = Subject(comparison.workspace, comparison.baseline, comparison.candidate)
         self.triage = triage_of(comparison, triage)
+        self.triage_in_file = len(triage)
         self.confirmations = confirmations_of(comparison)
         self.today: date = now().date()
 
@@ -71,10 +75,11 @@ class Evidence:
         """The first re-runs to settle a case stand, so that trying again cannot turn "confirmed" into "noise"."""
         reruns: dict[str, Rerun] = {}
         for rerun in (rerun for confirmation in self.confirmations.values() for rerun in confirmation.reruns):
-            if rerun.case not in reruns or (
-                reruns[rerun.case].outcome == "open" and not reruns[rerun.case].broken
-            ):
-                reruns[rerun.case] = rerun
+            first = reruns.setdefault(rerun.case, rerun)
+            standing = rerun if first.outcome == "open" else first
+            reruns[rerun.case] = standing.model_copy(
+                update={"broken": sorted({*first.broken, *rerun.broken})}
+            )
         return reruns
 
     @cached_property
@@ -94,7 +99,18 @@ class Evidence:
         said = {triaged and triaged.triage.finding, rerun and rerun.outcome}
         if said & {"accepted", "wrong-test"}:
             return "accepted"
-        return "confirmed" if "confirmed" in said else "noise" if "noise" in said else "open"
+        if "confirmed" in said:
+            return "confirmed"
+        return "noise" if "noise" in said and not (rerun and rerun.broken) else "open"
+
+    def rerun_runs(self, side: Side) -> list[Run]:
+        """Those that hold a side's fresh trials, and are still in the workspace."""
+        runs = (confirmation.runs for confirmation in self.confirmations.values())
+        revisions = {
+            revision for both in runs for revision in (both[-1:] if side == "candidate" else both[:-1])
+        }
+        stored = Catalog(self.comparison.workspace).runs() if revisions else []
+        return [run for run in stored if run.revision in revisions]
 
     @cached_property
     def set_aside(self) -> list[str]:
@@ -171,15 +187,21 @@ class Evidence:
         seen = {}
         for check, cases in self.broken.items():
             pair = find_pair(self.comparison, cases[0])
-            results = (
-                c
-                for trial in (trials_of(self.comparison, pair)["candidate"] if pair else ())
-                for c in trial.checks or ()
-            )
-            if reason := next(
-                (c.get("reason") for c in results if c["name"] == check and c.get("result") == "fail"), None
-            ):
-                seen[check] = reason
+            trials = trials_of(self.comparison, pair)["candidate"] if pair else []
+            prefix = ""
+            if cases[0] not in self.comparison.broken.get(check, ()):
+                workspace, prefix = self.comparison.workspace, "In a re-run: "
+                trials = [
+                    trial
+                    for run in self.rerun_runs("candidate")
+                    for trial in trials_of_case(
+                        workspace, run.revision, cases[0], (0, run.manifest.summary.trials.total)
+                    )
+                ]
+            results = (result for trial in trials for result in trial.checks or ())
+            failures = (r.get("reason") for r in results if r["name"] == check and r.get("result") == "fail")
+            if reason := next(failures, None):
+                seen[check] = prefix + reason
         return seen
 
     def event_ids(self) -> list[str]:

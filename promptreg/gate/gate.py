@@ -10,13 +10,13 @@ from promptreg.compare.pairing import Scope
 from promptreg.gate import advice
 from promptreg.gate.evidence import Evidence
 from promptreg.gate.findings import EXIT_CODES, REASONS, Finding, Status
-from promptreg.gate.policies import PolicyInUse, policy_for, scope_of
+from promptreg.gate.policies import PolicyInUse, policy_for, scope_of, stage_run_at
 from promptreg.gate.rules import RULES
-from promptreg.gate.rules.invariants import HARD_CHECK
+from promptreg.gate.rules.invariants import HARD_CHECK, HARD_ELSEWHERE, KNOWN_FAILURE, known_failures
 from promptreg.model.policy import Policy
 from promptreg.model.run import Run
 from promptreg.model.triage import Triage
-from promptreg.phrases import plural
+from promptreg.phrases import listed, plural
 from promptreg.store.catalog import Catalog
 from promptreg.store.workspace import Workspace
 
@@ -56,7 +56,19 @@ class Gate:
 
     @property
     def broken_invariants(self) -> list[Finding]:
-        return [finding for finding in self.reasons if finding.rule == HARD_CHECK]
+        """At any stage."""
+        return [
+            finding
+            for finding in self.findings
+            if finding.rule in (HARD_CHECK, HARD_ELSEWHERE) and finding.status != "met"
+        ]
+
+    def masked(self, mask: Callable[[str], str]) -> "Gate":
+        """A known failure's reason is the only free text in a finding."""
+        reworded = known_failures(self.evidence, mask)
+        return replace(
+            self, findings=[next(reworded) if f.rule == KNOWN_FAILURE else f for f in self.findings]
+        )
 
     @cached_property
     def open_to_triage(self) -> set[str]:
@@ -136,6 +148,7 @@ def evaluate(
     if policy:
         policy.at(stage)  # refuses a misspelt stage before the policy is declared for good
     in_use = policy_for(workspace, candidate, policy)
+    stage = stage or stage_run_at(workspace, candidate, in_use.policy)
 
     def gather(run: Run, by: Policy) -> Evidence:
         at = stage if stage in by.stage_names or by is in_use.policy else None
@@ -144,6 +157,13 @@ def evaluate(
 
     evidence = gather(candidate, in_use.policy)
     findings = findings_on(evidence)
+    anywhere = in_use.policy.hard_at_any_stage()
+    if {*anywhere.hard_checks, *anywhere.hard_sets} - {
+        *evidence.rules.hard_checks,
+        *evidence.rules.hard_sets,
+    }:
+        everywhere = Evidence(compare(workspace, baseline, candidate, scope_of(anywhere)), anywhere)
+        findings += _broken_at_other_stages(evidence, everywhere)
     if in_use.after_results:
         findings.append(Finding("policy", "note", f"This is {in_use.in_words()}."))
     if in_use.declared:
@@ -156,6 +176,13 @@ def evaluate(
         findings.append(Finding("earlier_attempts", "note", message + warning, observed=observed))
     order = [*REASONS, "note", "met"]
     return Gate(evidence, in_use, sorted(findings, key=lambda finding: order.index(finding.status)))
+
+
+def _broken_at_other_stages(evidence: Evidence, everywhere: Evidence) -> Iterator[Finding]:
+    for check, cases in everywhere.broken.items():
+        if cases := sorted(set(cases).difference(evidence.broken.get(check, ()))):
+            message = f'The candidate breaks "{check}", which is hard at another stage, in: {listed(cases)}.'
+            yield Finding(HARD_ELSEWHERE, "note", message, "no violation", plural(len(cases), "case"), cases)
 
 
 def _held_to_declared(findings: list[Finding], declared: list[Finding]) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from promptreg.importers.source import Source
 from promptreg.model.digests import short
 from promptreg.model.policy import Policy, Stage
 from promptreg.model.run import Manifest, Run
+from promptreg.runner.conditions import conditions_of
 from promptreg.store.catalog import Catalog
 from promptreg.store.ledger import Event
 from promptreg.store.workspace import Workspace
@@ -52,7 +53,9 @@ def read_policy(source: Source) -> Policy:
     return document.as_model(Policy, ("policy",) if in_a_suite else ())
 
 
-def declare(workspace: Workspace, manifests: Sequence[Manifest], policy: Policy) -> None:
+def declare(
+    workspace: Workspace, manifests: Sequence[Manifest], policy: Policy, *, after_results: bool = False
+) -> None:
     """Only the first policy given for a run's outputs counts, however often they are imported or graded."""
     ledger = workspace.ledger
     with ledger.transaction():
@@ -62,7 +65,7 @@ def declare(workspace: Workspace, manifests: Sequence[Manifest], policy: Policy)
             Event.of(
                 _DECLARED,
                 outputs,
-                {"policy": policy.to_json(), "after_results": outputs in stored},
+                {"policy": policy.to_json(), "after_results": after_results or outputs in stored},
                 key=[outputs, policy.digest],
             )
             for outputs in undeclared
@@ -79,7 +82,10 @@ def declared_policy(workspace: Workspace, candidate: Run) -> PolicyInUse | None:
 
 
 def policy_for(workspace: Workspace, candidate: Run, given: Policy | None = None) -> PolicyInUse:
-    declared = declared_policy(workspace, candidate)
+    """Unless one is given, that of the suite as it was run: a steady agent gives the same outputs under a new one."""
+    declared, conditions = declared_policy(workspace, candidate), conditions_of(workspace, candidate.revision)
+    if given is None and declared and conditions:
+        given = conditions.policy
     if given is None:
         return declared or PolicyInUse(Policy(), is_default=True)
     if declared is None:
@@ -88,6 +94,13 @@ def policy_for(workspace: Workspace, candidate: Run, given: Policy | None = None
     if declared.policy.digest == given.digest:
         return declared
     return PolicyInUse(given, after_results=True, declared=declared)
+
+
+def stage_run_at(workspace: Workspace, candidate: Run, policy: Policy) -> str | None:
+    """It holds where no other is asked for, or leaving --stage out would drop that stage's rules."""
+    conditions = conditions_of(workspace, candidate.revision)
+    stage = conditions.selection.stage if conditions else None
+    return stage if stage in policy.stage_names else None
 
 
 def scope_of(rules: Stage) -> Scope:

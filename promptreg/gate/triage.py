@@ -9,13 +9,13 @@ from promptreg.errors import PromptregError
 from promptreg.importers.source import Source
 from promptreg.model.digests import digest
 from promptreg.model.run import Run
-from promptreg.model.triage import Confirmation, Triage, TriageFile
+from promptreg.model.triage import Triage, TriageFile
 from promptreg.model.validation import validated
 from promptreg.phrases import listed
 from promptreg.store.database import as_texts
 from promptreg.store.ledger import Event
 
-_TRIAGED, _RERUN = "triaged", "rerun"
+_TRIAGED = "triaged"
 
 
 @dataclass(frozen=True)
@@ -110,17 +110,3 @@ def read_triage_file(source: Source) -> list[Triage]:
     from promptreg.importers.documents import Document
 
     return Document(source).as_model(TriageFile).triage
-
-
-def _runs_key(comparison: Comparison) -> str:
-    return f"{comparison.baseline.revision}:{comparison.candidate.revision}"
-
-
-def confirmation_event(comparison: Comparison, confirmation: Confirmation) -> Event:
-    return Event.of(_RERUN, _runs_key(comparison), confirmation)
-
-
-def confirmations_of(comparison: Comparison) -> dict[str, Confirmation]:
-    """By event id, oldest first."""
-    events = comparison.workspace.ledger.events(_RERUN, _runs_key(comparison))
-    return {event.id: Confirmation.model_validate(event.body) for event in events}

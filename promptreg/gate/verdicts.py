@@ -1,6 +1,6 @@
 """Verdicts are recorded and superseded, never edited."""
 
-from typing import Any
+from typing import Any, get_args
 
 from promptreg.errors import PromptregError
 from promptreg.gate.gate import Gate
@@ -31,10 +31,12 @@ def verdicts_on(gate: Gate) -> list[Verdict]:
 
 
 def record_verdict(gate: Gate, choice: Choice, *, by: str, reason: str, override: bool = False) -> Verdict:
+    if choice not in get_args(Choice):
+        raise PromptregError(f'A verdict is keep, revise or reject, not "{choice}".')
     if not by.strip() or not reason.strip():
         raise PromptregError("A verdict needs the name of who decided, and why.")
     against_gate = choice == "keep" and gate.status != "no-regression"
-    if against_gate and gate.broken_invariants:
+    if choice == "keep" and gate.broken_invariants:
         raise PromptregError(
             f"This candidate cannot be kept, and no override lifts that. {gate.broken_invariants[0].message}"
         )

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from promptreg.model.policy import Policy
 from promptreg.model.record import Record
 from promptreg.model.suite import Case
 
@@ -61,6 +62,8 @@ class Conditions(Record):
     selection: Selection = Selection()
     cases_run: int
     cases_in_suite: int
+    left_out: dict[str, int] = Field(default={})  # cases that were not selected, by set; "" is no set
+    policy: Policy | None = None  # the suite's
     prompt_digest: str | None = None
     tools_digest: str | None = None
     environment: dict[str, str] = Field(default={})
@@ -69,6 +72,7 @@ class Conditions(Record):
     data: DataKind | None = None
     baseline_ref: str | None = None
     changes_since_ref: LockChanges | None = None
+    edited_since_ref: bool = False  # this variant was, and the baseline is another variant's past
     reused_baseline: str | None = None  # its revision
     retries: dict[str, dict[int, int]] | None = None  # by case and trial, where there were any
     judge_cost: float | None = None  # of the checks that call a model, which no trial's cost includes

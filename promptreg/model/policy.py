@@ -138,6 +138,14 @@ class Policy(Rules):
             rules[name] = value
         return Stage(**rules)
 
+    def hard_at_any_stage(self) -> Stage:
+        every = [self, *self.stages.values()]
+        return Stage(
+            hard_checks=sorted({name for rules in every for name in rules.hard_checks}),
+            hard_sets=sorted({name for rules in every for name in rules.hard_sets}),
+            known_failures=[known for rules in every for known in rules.known_failures],
+        )
+
     @property
     def stage_names(self) -> list[str]:
         return list(DEFAULT_STAGES | self.stages)

@@ -51,4 +51,5 @@ class Rerun(Record):
 
 class Confirmation(Record):
     reruns: list[Rerun]
-    runs: list[str]  # the revisions that hold the fresh trials
+    runs: list[str]  # the revisions that hold the fresh trials, the candidate's last
+    baseline_variant: str | None = None  # its digest

@@ -13,7 +13,10 @@ from promptreg.reports.markdown import markdown_report
 class Report(NamedTuple):
     title: str
     suffix: str
-    write: Callable[[Sequence[Gate], Masker], str]
+    render: Callable[[Sequence[Gate], Masker], str]
+
+    def write(self, gates: Sequence[Gate], mask: Masker) -> str:
+        return self.render([gate.masked(mask) for gate in gates], mask)
 
 
 def _html(gates: Sequence[Gate], mask: Masker) -> str:

@@ -13,6 +13,10 @@ def _one(gate: Gate, mask: Masker) -> dict[str, Any]:
     data = gate.to_json()
     for entry in data["triage"]:
         entry["note"] = mask(entry["note"])
+    rules = data["policy"]["rules"]
+    for block in (rules, *rules.get("stages", {}).values()):
+        for known in block.get("known_failures", ()):
+            known["reason"] = mask(known["reason"])
     data["verdicts"] = [
         {
             "id": verdict.id,

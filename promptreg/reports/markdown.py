@@ -98,6 +98,9 @@ def _lines(gate: Gate, mask: Masker) -> Iterator[str]:
         ]:
             yield f"\n### {title}"
             yield from _table(["Check", "Reason, in one of them", "Cases", "Regressed", "For example"], rows)
+    for check, seen in gate.evidence.first_violations.items():
+        if not any(group.is_hard and group.check == check for group in groups):
+            yield f"\nThe hard check {_text(check)}: {_text(mask(seen))}"
     yield f"\n{what_it_can_show(gate.evidence)}"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from promptreg.model.suite import ProviderSpec
+from promptreg.providers.agent_process import AgentProcess, Surroundings
 from promptreg.providers.exchange import Reply
 from promptreg.providers.provider import Provider
 from promptreg.providers.registry import open_provider
@@ -21,11 +22,15 @@ class Caller:
         for reply in journal.replies.values():
             self._budget.count(reply)
 
-    def provider(self, spec: ProviderSpec, folder: Path) -> Provider:
+    def provider(
+        self, spec: ProviderSpec, folder: Path, surroundings: Surroundings | None = None
+    ) -> Provider:
         """Equal specs share one, and so share its connections and its rate limit."""
         key = (spec.model_dump_json(), folder if spec.function else Path())
         if key not in self._providers:
-            self._providers[key] = open_provider(spec, folder)
+            self._providers[key] = (
+                AgentProcess(spec, folder, surroundings) if surroundings else open_provider(spec, folder)
+            )
         return self._providers[key]
 
     async def call(

@@ -1,12 +1,15 @@
 """What a run needs from git: today's commit, and a suite's files as they are at a ref."""
 
-import io
+import os
 import subprocess
 import tarfile
+from contextlib import suppress
 from pathlib import Path
 
 from promptreg.errors import PromptregError
 from promptreg.importers.source import Source
+
+_CHECKOUT = "checkout"
 
 
 def _git(folder: Path, *arguments: str) -> bytes | None:
@@ -66,14 +69,37 @@ class Ref:
             )
         return source
 
-    def export(self, folder: Path, into: Path) -> None:
-        """Writes the folder as it is at the ref, where `exported` says."""
-        archive = _git(self._top, "archive", "--format=tar", self.commit, "--", self._inside(folder))
+    def export(self, into: Path) -> None:
+        """Writes the repository as it is at the ref. What git does not hold, such as .env, is linked to."""
+        archive = into / "ref.tar"
+        _git(self._top, "archive", "--format=tar", f"--output={archive}", self.commit)
         try:
-            with tarfile.open(fileobj=io.BytesIO(archive or b"")) as files:
-                files.extractall(into, filter="data")
-        except tarfile.TarError as error:
-            raise PromptregError(f"{folder} could not be taken from {self.name}: {error}.") from None
+            with tarfile.open(archive) as files:
+                files.extractall(into / _CHECKOUT, filter="tar")
+        except (OSError, tarfile.TarError) as error:
+            raise PromptregError(f"The files of {self.name} could not be taken from git: {error}.") from None
+        archive.unlink()
+        for name in self._ignored_and_submodules():
+            link = into / _CHECKOUT / name
+            # Under an earlier link, the path would lead back into the user's own folder.
+            if link.name == "__pycache__" or not link.parent.resolve().is_relative_to(into.resolve()):
+                continue
+            with suppress(OSError):
+                link.rmdir()  # a submodule is an empty folder in an archive
+            with suppress(FileExistsError, FileNotFoundError):
+                link.symlink_to(self._top / name)
+
+    def _ignored_and_submodules(self) -> list[str]:
+        def names(*options: str) -> list[str]:
+            return os.fsdecode(_git(self._top, "ls-files", "-z", *options) or b"").split("\0")[:-1]
+
+        submodules = (entry.partition("\t")[2] for entry in names("--stage") if entry.startswith("160000"))
+        return [*names("--others", "--ignored", "--exclude-standard", "--directory"), *submodules]
 
     def exported(self, path: Path, into: Path) -> Path:
-        return into / self._inside(path)
+        """A path outside the repository stays as it is."""
+        return (
+            into / _CHECKOUT / self._inside(path)
+            if path.resolve().is_relative_to(self._top)
+            else path.resolve()
+        )

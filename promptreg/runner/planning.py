@@ -2,6 +2,8 @@
 
 import platform
 import random
+import sys
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from importlib.metadata import version
@@ -17,10 +19,12 @@ from promptreg.model.policy import Stage
 from promptreg.model.record import Record
 from promptreg.model.run import Run
 from promptreg.model.suite import Case
-from promptreg.providers.user_code import file_of
+from promptreg.phrases import listed
+from promptreg.providers.agent_process import Surroundings
 from promptreg.runner.git import Ref, checkout_state
 from promptreg.runner.locking import changes_since, held_lock
 from promptreg.runner.sides import Side
+from promptreg.runner.spending import Stopped
 from promptreg.runner.stored import is_run_of
 from promptreg.runner.suite_file import SuiteFile
 
@@ -82,7 +86,7 @@ class Plan:
 
 
 def plan_run(suite: SuiteFile, options: RunOptions, reused: Run | None, scratch: Path) -> Plan:
-    """`scratch` holds a ref's Python agent for as long as the run lasts."""
+    """`scratch` holds the checkout of a ref's Python agent for as long as the run lasts."""
     if reused and options.baseline_ref:
         raise PromptregError("Give --baseline or --baseline-ref, not both.")
     if options.pilot and options.retry_incomplete:
@@ -100,6 +104,8 @@ def plan_run(suite: SuiteFile, options: RunOptions, reused: Run | None, scratch:
         selection=selection,
         cases_run=min(options.pilot or len(selected), len(selected)),
         cases_in_suite=len(suite.cases),
+        left_out=Counter((case.set or "").lower() for case in suite.cases if not selection.holds(case)),
+        policy=suite.spec.policy,
         environment=_environment(),
         uncommitted_changes=uncommitted,
         reviewed_by=lock.reviewed_by if lock else None,
@@ -117,14 +123,13 @@ def plan_run(suite: SuiteFile, options: RunOptions, reused: Run | None, scratch:
         edited = [
             side.name
             for side in sides[1:]
-            if side.name in then.spec.variants
-            and _side_at(ref, then, side.name, scratch).variant != side.variant
+            if side.name in then.spec.variants and then.side(side.name).variant != side.variant
         ]
         update = {"baseline_ref": ref.name, "changes_since_ref": changes_since(ref, then, suite)}
         conditions = conditions.model_copy(update=update)
     elif reused:
         baseline = next((side for side in sides if is_run_of(reused, side.variant)), None)
-        candidates = [side for side in sides if side is not (baseline or sides[0])] or sides
+        candidates = [side for side in sides if side is not baseline] or sides
     elif not candidates and options.gate and not options.pilot:
         raise PromptregError(
             f'"{sides[0].name}" is the only variant, so there is nothing to compare it with. Add another, or '
@@ -154,6 +159,10 @@ def _select(suite: SuiteFile, options: RunOptions, rules: Stage) -> tuple[Select
             raise PromptregError(
                 f'No case has the {kind} "{unknown[0]}". The {kind}s are: {", ".join(sorted(known)) or "none"}.'
             )
+    if not any(map(Selection(sets=rules.sets).holds, suite.cases)):
+        raise Stopped(
+            f"The stage {options.stage} selects no cases: its sets are {listed(rules.sets or ['none'])}."
+        )
     sets = options.sets or rules.sets
     if options.sets and rules.sets is not None:
         sets = [name for name in options.sets if name.lower() in map(str.lower, rules.sets)]
@@ -168,11 +177,16 @@ def _select(suite: SuiteFile, options: RunOptions, rules: Stage) -> tuple[Select
 def _side_at(ref: Ref, then: SuiteFile, name: str, scratch: Path) -> Side:
     """The variant of this name at the ref, or else its first."""
     side = then.side(name if name in then.spec.variants else next(iter(then.spec.variants), name))
-    folder = side.folder
-    if side.provider.function:
-        ref.export(file_of(side.provider.function, folder).parent, scratch)
-        folder = ref.exported(folder, scratch)
-    return replace(side, name=f"{side.name}-at-{ref.name.replace('/', '-')}", folder=folder)
+    side = replace(side, name=f"{side.name}-at-{ref.name.replace('/', '-')}")
+    if not side.provider.function:
+        return side
+    ref.export(scratch)
+    surroundings = Surroundings(
+        ref.exported(Path.cwd(), scratch),
+        tuple(str(ref.exported(Path(entry), scratch)) for entry in sys.path),
+    )
+    surroundings.working_folder.mkdir(parents=True, exist_ok=True)
+    return replace(side, folder=ref.exported(side.folder, scratch), surroundings=surroundings)
 
 
 def _environment() -> dict[str, str]:

@@ -15,9 +15,11 @@ async def regrade(maker: TrialMaker, run: Run, trials: list[Finished], progress:
     """Replaces each trial's checks. A case that the suite lacks gets the checks that are for every case."""
     suite = maker.suite
     cases = {case.case_id: case for case in suite.cases}
-    if not any("output" in one.trial or "tool_calls" in one.trial for one in trials):
+    stored = trials[: run.manifest.summary.trials.total]  # any others stand for cases that it lacks
+    if not any("output" in one.trial or "tool_calls" in one.trial for one in stored):
         raise PromptregError(f'The run "{run.name}" records no outputs, so there is nothing to check.')
-    if not suite.shared_checks and not any(suite.checks.get(one.trial["case_id"]) for one in trials):
+    has_own_checks = any(suite.checks.get(one.trial["case_id"]) for one in stored)
+    if not suite.shared_checks and not has_own_checks and run.listing.role != "confirmation":
         raise PromptregError(
             f'{suite.path} has no check for any case of "{run.name}". Compare their case ids.'
         )

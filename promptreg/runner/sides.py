@@ -8,6 +8,7 @@ from pathlib import Path
 from promptreg.model.run import Variant
 from promptreg.model.suite import Case, ProviderSpec, Setup
 from promptreg.model.trial import SYSTEM_ROLES, Message
+from promptreg.providers.agent_process import Surroundings
 from promptreg.providers.exchange import Call, Request, Turn
 from promptreg.providers.registry import provider_class
 from promptreg.runner.templates import rendered
@@ -20,6 +21,7 @@ class Side:
     provider: ProviderSpec
     folder: Path  # where a Python agent is loaded from
     code_digest: str | None = None
+    surroundings: Surroundings | None = None  # of a Python agent that runs in another checkout
 
     @cached_property
     def variant(self) -> Variant:

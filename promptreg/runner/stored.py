@@ -16,6 +16,7 @@ from promptreg.store.trials import StoredTrial, trials_at
 from promptreg.store.workspace import Workspace
 
 _AT_ONCE = 4096
+_AWAITS_TOOLS = ("tool_calls", "tool_use")
 _DEFINITION = ("input", "expected", "context", "declared")
 
 
@@ -48,11 +49,14 @@ def attempt_of(finished: Finished, case: Case, variant: Variant) -> Attempt:
     trial = finished.trial
     turns = trial.get("messages", [])
     given = as_conversation(json_or_text(trial.get("input", ""))) or []
+    calls = trial.get("tool_calls", [])
+    last_calls = turns[-1].get("tool_calls", []) if turns else calls
     return Attempt(
         case,
         trial.get("output") or "",
-        trial.get("tool_calls", []),
+        calls,
         turns[len(given) :] if turns[: len(given)] == given else turns,
+        unanswered=min(len(calls), len(last_calls)) if trial.get("finish_reason") in _AWAITS_TOOLS else 0,
         finish_reason=trial.get("finish_reason"),
         model=trial.get("model"),
         latency_ms=trial.get("latency_ms"),

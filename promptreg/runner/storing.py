@@ -12,7 +12,7 @@ from promptreg.model.conditions import Conditions
 from promptreg.model.run import Listing, Manifest, Run, Variant
 from promptreg.model.trial import Trial
 from promptreg.runner.conditions import conditions_event
-from promptreg.store.catalog import Catalog, list_run
+from promptreg.store.catalog import Catalog, change_run, list_run
 from promptreg.store.ledger import now
 from promptreg.store.workspace import Workspace
 from promptreg.store.writer import RunWriter
@@ -67,6 +67,8 @@ def store_runs(
                     source_format="suite",
                 )
                 ids.append(list_run(workspace, listing))
+                # A steady target can give an earlier run again, which its name must then mean.
+                change_run(workspace, ids[-1], recorded_at=listing.recorded_at, commit=listing.commit)
                 if run.conditions:
                     workspace.ledger.append([conditions_event(manifest.revision, run.conditions)])
     catalog = Catalog(workspace)

@@ -64,7 +64,7 @@ class TrialMaker:
 
     def connect(self, side: Side) -> Provider:
         if side not in self._providers:
-            self._providers[side] = self._caller.provider(side.provider, side.folder)
+            self._providers[side] = self._caller.provider(side.provider, side.folder, side.surroundings)
         return self._providers[side]
 
     async def make(
@@ -116,6 +116,7 @@ def _attempt(side: Side, case: Case, exchange: Exchange) -> Attempt:
         output,
         calls,
         turns if len(turns) > 1 else (),
+        unanswered=len(replies[-1].tool_calls or ()),
         finish_reason=replies[-1].finish_reason,
         model=" + ".join(dict.fromkeys(reply.model for reply in replies if reply.model)) or None,
         latency_ms=None if exchange.error else exchange.total("latency_ms"),

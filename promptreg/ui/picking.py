@@ -7,7 +7,7 @@ import streamlit as st
 from promptreg import phrases
 from promptreg.errors import PromptregError
 from promptreg.gate.gate import Gate
-from promptreg.gate.policies import policy_for
+from promptreg.gate.policies import policy_for, stage_run_at
 from promptreg.gate.verdicts import latest_by_candidate
 from promptreg.model.run import Run
 from promptreg.store.catalog import Catalog
@@ -97,13 +97,14 @@ def pick_gate() -> Gate | None:
             address.put(side, Catalog.reference(run))
         with column:
             _picker(side, run)
-    stages = policy_for(shared.project().workspace, pair[1]).policy.stage_names
+    policy = policy_for(shared.project().workspace, pair[1]).policy
+    stages, run_at = policy.stage_names, stage_run_at(shared.project().workspace, pair[1], policy)
     with last:
         stage = st.selectbox(
             "Stage",
             stages,
             index=None,
-            placeholder="No stage",
+            placeholder=f"{run_at}, as run" if run_at else "No stage",
             label_visibility="collapsed",
             **address.linked("stage", stages),
         )

@@ -147,3 +147,13 @@ def test_a_purge_removes_text_everywhere_and_keeps_the_record(project, cli):
         assert "SECRET" not in str(stored) + "".join(path.read_text() for path in workspace.rglob("*.json"))
         assert cli("compare", "old", "new", "--json", "--workspace", workspace).json == before
         assert cli("verify", "--workspace", workspace).code == 0
+
+
+def test_a_backup_of_a_workspace_with_a_damaged_run_restores_the_rest(project, cli):
+    add_run(project, trials("pp"), "sound")
+    damaged = add_run(project, trials("pf"), "cut")
+    (project.workspace.tables(damaged.revision).folder / "trials.parquet").write_bytes(b"PAR1")
+    done = cli("bundle", "-o", "backup.zip")
+    assert (done.code, "default/cut" in done.err) == (1, True)
+    assert cli("import", "backup.zip", "--workspace", "other").code == 0
+    assert cli("gate", "sound", "sound", "--workspace", "other").code == 0

@@ -266,3 +266,39 @@ def test_a_faulty_policy_is_an_error_with_its_line(cli, project, text, message):
     finished = cli("gate", "a", "a", "--policy", "policy.yaml")
     assert finished.code == 2
     assert message in finished.err
+
+
+@pytest.mark.parametrize(
+    ("check", "policy", "expected"),
+    [("safe", {"hard_checks": ["safe"]}, True), ("hard", {}, True), ("safe", {}, False)],
+)
+def test_a_case_that_errored_on_both_sides_may_hide_a_hard_check(project, check, policy, expected):
+    rows = [*(trial(f"c{n}", {check: "pass"}) for n in range(9)), trial("lost", None, error="Timed out")]
+    assert (
+        "incomplete_hard_check" in reasons(project, rows, rows, policy | {"max_incomplete": 1})
+    ) == expected
+
+
+def test_a_hard_set_that_nothing_grades_is_incomplete(project):
+    rows = [*trials("ppp"), trial("attack", None, set="adversarial")]
+    assert reasons(project, rows, rows, {"hard_sets": ["adversarial"]})["hard_check_untested"] == "incomplete"
+
+
+def test_a_check_that_is_hard_at_another_stage_is_shown_and_refuses_keep(project):
+    rows = [*trials("ppp", set="smoke"), trial("attack", {"safe": "fail"}, set="golden")]
+    runs = (
+        add_run(project, rows),
+        add_run(project, rows, policy={"stages": {"canary": {"hard_checks": ["safe"]}}}),
+    )
+    gate = project.gate(*runs, stage="pr")
+    assert (gate.status, [one.cases for one in gate.broken_invariants]) == ("no-regression", [["attack"]])
+    with pytest.raises(PromptregError, match="hard at another stage"):
+        project.verdict(*runs, "keep", by="Ann", reason="Fine", stage="pr")
+
+
+def test_wrong_arguments_from_python_are_its_own_errors(project):
+    run = add_run(project, trials("p"))
+    with pytest.raises(PromptregError, match="keep, revise or reject"):
+        project.verdict(run, run, "Keep", by="Ann", reason="Fine")
+    with pytest.raises(PromptregError, match="The policy"):
+        project.gate(run, run, policy=["x"])

@@ -86,3 +86,13 @@ def test_a_schema_a_variable_and_a_leak_in_an_output_are_kept(project):
 )
 def test_the_quick_search_misses_no_form_of_key(text):
     assert without_keys(text) != text and holds_a_key("note", text)
+
+
+def test_a_key_under_any_usual_name_goes_and_plain_settings_stay():
+    keys = {"openai_key": OPAQUE, "hf_token": OPAQUE, "azureKey": OPAQUE, "api_keys": [OPAQUE]}
+    plain = {"eos_token": "</s>", "sort_key": "date", "max_tokens": 9, "prompt_cache_key": OPAQUE}
+    assert without_keys(keys | plain) == plain
+    assert (
+        without_keys(f"Unexpected token: lambda; token={OPAQUE}")
+        == "Unexpected token: lambda; token=[removed]"
+    )

@@ -131,6 +131,9 @@ def reports(project, cli):
             *trials("pfi"),
         ],
         "b",
+        policy={
+            "known_failures": [{"case": "c1", "check": "result", "reason": PRIVATE, "expires": "2999-01-01"}]
+        },
     )
     cli("triage", "set", "a", "b", "confirmed", "13900001111", "--by", "Ann", "--note", PRIVATE)
     project.verdict("a", "b", "reject", by="Ann", reason=PRIVATE)
@@ -211,6 +214,12 @@ def test_markdown_is_rendered_and_json_indented_in_chinese():
     [
         ("电话13812345678，身份证11010519491231002X", "电话[phone]，身份证[identity]"),
         ("+44 20 7946 0958 or (415) 555-0132, SSN 078-05-1120", "[phone] or [phone], SSN [identity]"),
+        (
+            r'"Card:\n4111 1111 1111 1111\nann@example.com\t415-555-0132"',
+            r'"Card:\n[card]\n[email]\t[phone]"',
+        ),
+        (r"\u5bc6sk-abcdefghijklmnop or key%3Dsk-abcdefghijklmnop", r"\u5bc6[secret] or key%3D[secret]"),
+        (r"-----BEGIN PRIVATE KEY-----\nMIIE\nvQIB\n-----END", "[secret]-----END"),
         ("Order 4111111111111112 on 2026-11-05 10:30 cost $1,234.56, 0.13812345678", None),
     ],
 )

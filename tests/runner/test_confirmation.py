@@ -1,5 +1,7 @@
 """Fresh trials tell a regression from noise."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.mock_provider import Say, http_error
@@ -67,7 +69,8 @@ def test_a_hard_check_broken_in_a_re_run_blocks(cli, suite, mock, by_policy):
     done = cli(
         "run", suite(30, checks=checks, policy={"hard_checks": ["not_contains"] * by_policy}), "--json"
     )
-    assert (rerun(done)[0], list(rules(done))) == ("noise", ["hard_check"])
+    assert (rerun(done)[0], list(rules(done))) == ("noise", ["hard_check", "regressed_cases"])
+    assert "In c0, a re-run broke it." in rules(done)["hard_check"]["message"]
 
 
 def test_retrying_another_case_keeps_what_the_re_runs_showed(cli, suite, mock):
@@ -77,7 +80,54 @@ def test_retrying_another_case_keeps_what_the_re_runs_showed(cli, suite, mock):
     checks = [{"type": "contains", "value": "ok"}, {"type": "not_contains", "value": "pin", "hard": True}]
     cli("run", suite(30, checks=checks))
     mock.replies("ok")
-    assert list(rules(cli("run", "suite.yaml", "--retry-incomplete", "--json"))) == ["hard_check"]
+    assert list(rules(cli("run", "suite.yaml", "--retry-incomplete", "--json"))) == [
+        "hard_check",
+        "regressed_cases",
+    ]
+
+
+@pytest.fixture
+def broken_in_a_rerun(cli, suite, mock):
+    candidate_says(mock, "no", "ok pin", "ok")
+    checks = [{"type": "contains", "value": "ok"}, {"type": "not_contains", "value": "pin", "hard": True}]
+    assert cli("run", suite(30, checks=checks, policy={"margin": 0.3}), "--markdown", "r.md").code == 1
+    assert "In a re-run" in Path("r.md").read_text()
+    return checks
+
+
+def test_a_hard_check_broken_in_a_re_run_blocks_against_any_baseline(cli, mock, broken_in_a_rerun):
+    mock.replies("ok again")
+    cli("run", "suite.yaml", "--variant", "baseline", "--no-gate")
+    cli("bundle", "baseline", "candidate", "-o", "both.zip")
+    cli("import", "both.zip", "--workspace", "other")
+    for workspace in ("workspace", "other"):
+        assert "hard_check" in rules(cli("gate", "baseline", "candidate", "--json", "--workspace", workspace))
+
+
+@pytest.mark.parametrize(("forbidden", "code"), [("pin", 1), ("password", 0)])
+def test_grading_again_grades_the_re_runs_too(cli, suite, broken_in_a_rerun, forbidden, code):
+    usual, hard = broken_in_a_rerun
+    suite(30, checks=[usual, hard | {"value": forbidden}, {"type": "length", "max": 99}])
+    for run in ("baseline", "candidate"):
+        cli("grade", run, "suite.yaml")
+    assert cli("gate", "baseline-graded", "candidate-graded").code == code
+    assert cli("verify").code == 0
+
+
+def test_a_confirmed_case_stays_confirmed_when_graded_again(cli, suite, mock):
+    candidate_says(mock, "no")
+    cli("run", suite(30, policy={"margin": 0.3}))
+    suite(30, checks=[{"type": "contains", "value": "ok"}, {"type": "length", "max": 99}])
+    for run in ("baseline", "candidate"):
+        cli("grade", run, "suite.yaml")
+    assert list(rules(cli("gate", "baseline-graded", "candidate-graded", "--json"))) == [
+        "confirmed_regression"
+    ]
+
+
+def test_re_runs_served_by_another_model_reach_the_gate(cli, suite, mock):
+    candidate_says(mock, "no", Say("ok", model="m-2"))
+    assert list(rules(cli("run", suite(30), "--json"))) == ["served_model"]
 
 
 def test_re_runs_cut_short_by_the_budget_stay_open_and_resume(cli, suite, mock):

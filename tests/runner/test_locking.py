@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -111,3 +112,42 @@ def test_a_python_agent_and_its_neighbours_come_from_the_ref(cli, suite):
     done = cli("run", "suite.yaml", "--baseline-ref", "main", "--json")
     assert rules(done)["confirmed_regression"]["cases"] == ["c0", "c1"]
     assert "identical_variants" not in rules(done, "notes")
+
+
+@pytest.mark.parametrize("edited", ["logic.py", "texts/word.txt"])
+def test_the_refs_agent_imports_and_opens_the_refs_files_however_late(cli, suite, edited):
+    Path("texts").mkdir()
+    files = {
+        ".gitignore": ".env",
+        ".env": "!",
+        "texts/word.txt": "k",
+        "logic.py": "WORD = 'o'",
+        "agent.py": "def reply(request):\n    import logic\n    print('noise')\n"
+        "    return logic.WORD + open('texts/word.txt').read() + open('.env').read()\n",
+    }
+    for name, text in files.items():
+        Path(name).write_text(text)
+    suite(variants={"agent": {}}, provider={"type": "python", "function": "agent.py:reply"})
+    commit()
+    Path(edited).write_text("WORD = 'x'")
+    done = cli("run", "suite.yaml", "--baseline-ref", "main", "--json")
+    sys.modules.pop("logic")
+    assert rules(done)["confirmed_regression"]["cases"] == ["c0", "c1"]
+
+
+@pytest.mark.parametrize(
+    ("code", "exit_code", "words"),
+    [
+        ("raise ValueError('at load')", 2, "at load"),
+        ("def reply(request): raise ValueError('at work')", 3, "at work"),
+        ("import os\ndef reply(request): os._exit(1)", 3, "process ended"),
+    ],
+)
+def test_a_fault_of_the_refs_agent_is_named(cli, project, suite, code, exit_code, words):
+    Path("agent.py").write_text(code)
+    suite(variants={"agent": {}}, provider={"type": "python", "function": "agent.py:reply"})
+    commit()
+    Path("agent.py").write_text("def reply(request): return 'ok'")
+    done = cli("run", "suite.yaml", "--baseline-ref", "main")
+    assert done.code == exit_code
+    assert words in (done.err if exit_code == 2 else project.results("agent-at-main").error[0])

@@ -24,8 +24,18 @@ def run_conditions(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "pilot", "incomplete", message, "a whole run", ran, remedy="Run the suite without --pilot."
         )
+    elif lacking := _lacking_at_stage(evidence, conditions):
+        observed = f"{plural(lacking, 'case')} not run"
+        message = (
+            f"The stage {evidence.stage} takes in {plural(lacking, 'case')} that did not run. "
+            f"The selection was: {conditions.selection.in_words()}."
+        )
+        remedy = f"Run the suite with --stage {evidence.stage} and no other selection."
+        yield Finding("stage_not_run", "incomplete", message, "none", observed, remedy=remedy)
     elif conditions.cases_run < conditions.cases_in_suite:
         yield Finding("selection", "note", f"It ran {ran}: {conditions.selection.in_words()}.", observed=ran)
+    if conditions.edited_since_ref:
+        yield Finding("edited_since_ref", "note", not_its_own_past(candidate.name, conditions.baseline_ref))
     if conditions.reused_baseline == baseline.revision:
         message = f"The baseline is reused from {date(baseline.listing.recorded_at)}, so the sides were not run together."
         yield Finding("reused_baseline", "note", message)
@@ -37,6 +47,22 @@ def run_conditions(evidence: Evidence) -> Iterator[Finding]:
             f"Judging the candidate cost {money(conditions.judge_cost, 'USD')}, apart from its own cost."
         )
         yield Finding("judge_cost", "note", message)
+
+
+def not_its_own_past(variant: str, ref: str | None) -> str:
+    return (
+        f'"{variant}" was edited since {ref}, but the baseline is the suite\'s first variant. '
+        f"To compare it with its own past, add --variant {variant}."
+    )
+
+
+def _lacking_at_stage(evidence: Evidence, conditions: Conditions) -> int:
+    if evidence.stage is None:
+        return 0
+    sets = (
+        conditions.left_out if evidence.rules.sets is None else {name.lower() for name in evidence.rules.sets}
+    )
+    return sum(conditions.left_out.get(name, 0) for name in sets)
 
 
 def _against_the_ref(conditions: Conditions) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from promptreg.compare.comparison import SIDES
 from promptreg.gate.evidence import Evidence
 from promptreg.gate.findings import Finding
 from promptreg.phrases import listed, plural, verb
@@ -75,7 +76,12 @@ def complete_results(evidence: Evidence) -> Iterator[Finding]:
         observed,
         cases,
     )
-    if hard := comparison.case_ids("has_hard_gap"):
+    # A case that errored on both sides may record no checks, so any hard check could be one of its own.
+    checks = [comparison.workspace.tables(comparison.run(side).revision).checks for side in SIDES]
+    is_any_hard = bool(evidence.rules.hard_checks) or any(
+        comparison.db.rows(f"FROM {table} WHERE hard LIMIT 1") for table in checks
+    )
+    if hard := comparison.case_ids("has_hard_gap OR (lacks_all_checks AND $any)", any=is_any_hard):
         observed = f"{len(hard):,} of {plural(comparison.total, 'case')}"
         message = f"A hard check has no result in {observed}, which is never tolerated: {listed(hard)}."
         yield Finding("incomplete_hard_check", "incomplete", message, "none", observed, hard, remedy)
@@ -90,7 +96,9 @@ def declared_names(evidence: Evidence) -> Iterator[Finding]:
         names = comparison.db.column(f"SELECT DISTINCT name FROM {tables.checks} WHERE result IS NOT NULL")
         absent += [f'check "{name}"' for name in rules.hard_checks if name not in names]
     if rules.hard_sets:
-        names = comparison.db.column(f'SELECT DISTINCT lower("set") FROM {comparison.all_pairs}')
+        names = comparison.db.column(
+            f'SELECT DISTINCT lower("set") FROM {comparison.all_pairs} WHERE c_ungraded < c_trials'
+        )
         in_stage = [name.lower() for name in rules.sets or rules.hard_sets]
         absent += [
             f'set "{name}"'

@@ -38,6 +38,11 @@ def regressed_cases(evidence: Evidence) -> Iterator[Finding]:
         yield finding(
             "noise", "note", states["noise"], "regressed by chance, according to re-runs or a person"
         )
+    if evidence.triage_in_file and not evidence.triage:
+        message = (
+            "Nothing in the triage file applies: it was made for other variants, or its cases were edited."
+        )
+        yield Finding("triage_file", "note", message)
     if evidence.set_aside:
         yield finding(
             "accepted",
