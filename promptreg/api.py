@@ -55,6 +55,7 @@ class Project:
         mapping: Sequence[str] = (),
         policy: PolicyLike | None = None,
         encoding: str | None = None,
+        sheet: str | None = None,
         **options: Any,
     ) -> "Imported":
         """Stores the files' runs, all or none. `mapping` holds FIELD=COLUMN texts, as --map does."""
@@ -64,7 +65,7 @@ class Project:
         from promptreg.importers.layout import parse_mapping
 
         declared = as_policy(policy)
-        sources, left_out = find_sources(files, encoding)
+        sources, left_out = find_sources(files, encoding, sheet)
         if any(map(is_bundle, sources)):
             return import_bundles(
                 self.workspace, sources, is_described=bool(name or suite or mapping or policy)

@@ -38,6 +38,7 @@ def import_(
         list[str] | None, Option(help=f"The model's settings, as JSON or a JSON or YAML file. {_EACH}")
     ] = None,
     encoding: o.Encoding = None,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None,
     as_json: o.Json = False,
     workspace: o.Workspace = None,
 ) -> None:
@@ -50,6 +51,7 @@ def import_(
             mapping=mapping or (),
             policy=policy,
             encoding=encoding,
+            sheet=sheet,
             scale=scale,
             pass_at=pass_at,
             rater=rater,

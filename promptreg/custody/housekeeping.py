@@ -14,6 +14,9 @@ from promptreg.store.workspace import Workspace
 def rename_run(workspace: Workspace, run: Run, name: str) -> None:
     if not (name := " ".join(name.split())) or name.startswith("@"):
         raise PromptregError("A run needs a name, and one that does not start with @.")
+    others = (other for id_, other in Catalog(workspace).listings.items() if id_ != run.id)
+    if name != run.name and any((other.suite, other.name) == (run.suite, name) for other in others):
+        raise PromptregError(f'Another run of {run.suite} is called "{name}". Choose a name of its own.')
     change_run(workspace, run.id, name=name)
 
 

@@ -14,6 +14,8 @@ from promptreg.importers.transcripts import as_text
 from promptreg.model.trial import CheckResult, Result
 
 _NOTHING = {"", "-", "—", "–", "na", "n/a", "#n/a", "nan", "null", "none", "无"}
+_NO_ERROR = {"false", "no", "0", "0.0", "否"}
+_CURRENCIES = {"€": "EUR", "£": "GBP", "¥": "¥"}  # the last is both the yuan and the yen
 _RESULT_WORDS: dict[Result, str] = {
     "pass": "pass passed true yes y ok correct success 1 1.0 1,0 ✓ ✔ ✅ √ 通过 通過 是 对 對 正确 正確 合格 成功",
     "fail": "fail failed false no n incorrect wrong failure 0 0.0 0,0 ✗ ✘ ❌ × 不通过 未通过 不通過 未通過 否 错 錯 "
@@ -52,7 +54,7 @@ def name(value: Any) -> str | None:
 def error(value: Any) -> str | None:
     if isinstance(value, dict):
         value = value.get("message") or value
-    return None if not value or is_blank(value) or _word(value) in ("false", "0") else as_text(value)
+    return None if not value or is_blank(value) or _word(value) in _NO_ERROR else as_text(value)
 
 
 def result(value: Any) -> Result:
@@ -131,6 +133,11 @@ def number(value: Any, file_mark: Callable[[str], str | None] = lambda _: ".") -
     return _finite(float(f"{digits}e-2") if "%" in cell and "e" not in digits else float(digits))
 
 
+def currency_of(amount: Any) -> str | None:
+    signs = _word(amount) if isinstance(amount, str) else ""
+    return next((code for sign, code in _CURRENCIES.items() if sign in signs), None)
+
+
 def _finite(value: float) -> float | None:
     if abs(value) > 1e100:
         raise ValueError("the number is infinite, or too large to be meant.")
@@ -171,28 +178,38 @@ def tags(value: Any) -> list[str] | None:
     return sorted({tag for item in value if (tag := name(item))}) or None
 
 
-def moment(value: Any) -> datetime | None:
-    """A time with no zone is taken as UTC."""
+def day_comes_first(dates: Iterable[Any]) -> bool | None:
+    """As the telling dates among these cells have it, if they agree."""
+    parts = (re.match(r"\s*(\d\d?)[./-](\d\d?)[./-]\d", cell) for cell in dates if isinstance(cell, str))
+    telling = {int(found[1]) > 12 for found in parts if found and max(map(int, found.groups())) > 12}
+    return telling.pop() if len(telling) == 1 else None
+
+
+def moment(value: Any, day_first: Callable[[], bool | None] = lambda: None) -> datetime | None:
+    """A time with no zone is taken as UTC. `day_first` gives the file's order, for a cell such as 3/4/2026."""
     if is_blank(value):
         return None
     try:
-        when = value if isinstance(value, datetime) else _parse_moment(str(name(value)))
+        cell = str(name(value))
+        order = day_first() if re.match(r"\d\d?[./-]", cell) else None
+        when = value if isinstance(value, datetime) else _parse_moment(cell, order)
         return when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)
     except (OverflowError, OSError):
         raise ValueError(f'"{value}" is not a date. Write it as 2026-12-31.') from None
 
 
 @cache
-def _parse_moment(cell: str) -> datetime:
+def _parse_moment(cell: str, day_first: bool | None) -> datetime:
     from dateutil.parser import parse
 
     if re.fullmatch(r"\d{10}(\.\d+)?|\d{13}", cell):
         return datetime.fromtimestamp(float(cell) / (1000 if cell.isdigit() and len(cell) == 13 else 1), UTC)
     spelt = re.sub("[年月]", "-", cell).replace("日", " ")
+    could_be_day_first = day_first is not False and not re.match(r"\d{4}", spelt)
     try:
         # Two defaults, so that a part that the cell leaves out shows as a difference.
-        one = parse(spelt, default=datetime(2000, 1, 1))  # noqa: DTZ001
-        other = parse(spelt, default=datetime(2004, 3, 3), dayfirst=not re.match(r"\d{4}", spelt))  # noqa: DTZ001
+        one = parse(spelt, default=datetime(2000, 1, 1), dayfirst=bool(day_first))  # noqa: DTZ001
+        other = parse(spelt, default=datetime(2004, 3, 3), dayfirst=could_be_day_first)  # noqa: DTZ001
     except ValueError:
         raise ValueError(f'"{cell[:60]}" is not a date. Write it as 2026-12-31.') from None
     if one != other:

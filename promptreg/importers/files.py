@@ -26,7 +26,7 @@ _NOT_RESULTS = {"logs.json", "listing.json", "eval-set.json", "promptfooconfig.y
 
 
 def find_sources(
-    given: Iterable[str | Path | Source], encoding: str | None
+    given: Iterable[str | Path | Source], encoding: str | None, sheet: str | None = None
 ) -> tuple[list[Source], list[str]]:
     """With a note on each folder that holds other files too."""
     notes: list[str] = []
@@ -36,7 +36,7 @@ def find_sources(
             found[entry] = entry
             continue
         for path in _paths(Path(entry), notes):
-            found.setdefault(path.absolute(), Source(path, encoding=encoding))
+            found.setdefault(path.absolute(), Source(path, encoding=encoding, sheet=sheet))
     return list(found.values()), notes
 
 

@@ -11,7 +11,8 @@ _USUAL = {
     "trial": "repeat epoch attempt 轮次",
     "description": "描述",
     "input": "question prompt query 问题 問題 输入 輸入 提问",
-    "expected": "expected_output expected_answer reference reference_answer ground_truth 参考答案 參考答案 标准答案 期望输出",
+    "expected": "expected_output expected_answer reference reference_answer ground_truth 参考答案 參考答案 標準答案 标准答案 "
+    "期望输出 期望结果 预期输出 预期结果 預期結果",
     "context": "上下文",
     "variables": "vars",
     "documents": "",
@@ -22,12 +23,13 @@ _USUAL = {
     "type": "类型",
     "priority": "优先级",
     "tags": "tag 标签 標籤",
-    "output": "answer response completion actual_output 回答 回复 回覆 输出 輸出 答案",
+    "output": "answer response completion actual_output 回答 回复 回覆 输出 輸出 答案 prediction model_output "
+    "model_answer model_response 模型回答 模型回复 模型输出 实际输出 实际结果 實際結果",
     "tool_calls": "",
     "messages": "transcript",
     "checks": "",
     "check": "检查项",
-    "result": "pass passed pass_fail correct 结果 結果 是否通过 是否通過 通过 通過",
+    "result": "pass passed pass_fail correct 结果 結果 是否通过 是否通過 通过 通過 测试结果 測試結果 是否正确",
     "score": "rating 评分 評分 得分 分数 分數",
     "hard": "",
     "reason": "evidence 原因",
@@ -64,6 +66,9 @@ PER_RUN = (
 _FIELD_OF = {
     header_key(header): field for field, usual in _USUAL.items() for header in (field, *usual.split())
 }
+_SCALE = r"[(（]\s*\d+\s*(-|–|~|～|to|\.\.)\s*\d+\s*分?\s*[)）]\s*$"  # as in: score (1-5)
+# Beside another column that can only be the model's output, such a one is the right answer.
+_OUTPUT_OR_REFERENCE = ("answer", "答案")
 _SIDES = (
     ("baseline", "old", "before", "基线", "基線", "旧版", "舊版", "修改前", "旧", "舊"),
     ("candidate", "new", "after", "候选", "候選", "新版", "修改后", "修改後", "新"),
@@ -73,7 +78,7 @@ _SIDES = (
 @lru_cache(maxsize=4096)
 def meaning(header: str) -> tuple[str, int | None] | None:
     """The field that a header names and, for one such as old_answer, the side: 0 baseline, 1 candidate."""
-    key = header_key(sub(r" \(\d+\)$", "", header))
+    key = header_key(sub(r" \(\d+\)$|" + _SCALE, "", header))
     if key in _FIELD_OF:
         return _FIELD_OF[key], None
     for side, words in enumerate(_SIDES):
@@ -83,3 +88,12 @@ def meaning(header: str) -> tuple[str, int | None] | None:
                 if field in PER_RUN:
                     return field, side
     return None
+
+
+def reference_among(outputs: list[str]) -> str | None:
+    either = [header for header in outputs if header_key(header) in _OUTPUT_OR_REFERENCE]
+    return (
+        either[0]
+        if len(either) == 1 and len(outputs) == 2 and not outputs[1].startswith(outputs[0])
+        else None
+    )

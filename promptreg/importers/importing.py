@@ -73,6 +73,10 @@ def import_sources(
             ]
         imported.notes += options.supply([run.draft for run in staged])
         manifests = [_finish(run) for run in staged]
+        if options.pass_at is None and any(m.summary.scores and not m.summary.pass_rate for m in manifests):
+            imported.notes.append(
+                "Scores are compared as numbers. To count passes and failures too, give --pass-at."
+            )
         started = now()
         listings = [
             _listing(run, name, manifest, options, started)

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from re import sub
 
 from promptreg.errors import FileError, PromptregError
-from promptreg.importers.headers import FIELDS, PER_RUN, meaning
+from promptreg.importers.headers import FIELDS, PER_RUN, meaning, reference_among
 from promptreg.importers.tables.table import header_key
 from promptreg.phrases import listed
 
@@ -100,6 +100,10 @@ def _recognise(file: str, columns: Sequence[str], chosen: dict[str, list[str]]) 
     for column in columns:
         if column not in taken and (means := meaning(column)) and means[0] not in chosen:
             found[means].append(column)
+    has_reference = "expected" in chosen or ("expected", None) in found
+    if not has_reference and (reference := reference_among(found.get(("output", None), []))):
+        found["output", None].remove(reference)
+        found["expected", None] = [reference]
     single: dict[tuple[str, int | None], str] = {}
     for (field, side), rivals in found.items():
         exact = [
@@ -109,6 +113,13 @@ def _recognise(file: str, columns: Sequence[str], chosen: dict[str, list[str]]) 
             suggestion = [(field, column) for column in (rivals if field == "input" else rivals[:1])]
             raise UnclearColumns(file, f"{listed(rivals)} could each be the {field}.", columns, suggestion)
         single[field, side] = (exact or rivals)[0]
+    # Beside new_answer, a plain answer is the other side's, and so is a plain result beside new_result.
+    for side, other in ((0, 1), (1, 0)):
+        if {("output", side), ("output", None)} <= single.keys() and ("output", other) not in single:
+            for field in [
+                field for field, its_side in single if its_side == side and (field, None) in single
+            ]:
+                single.setdefault((field, other), single.pop((field, None)))
     for field in dict.fromkeys(field for field, _ in single):
         if (field, 0) in single and (field, 1) in single:
             chosen[field] = [single.pop((field, 0)), single.pop((field, 1))]

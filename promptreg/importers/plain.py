@@ -1,6 +1,7 @@
 """Plain tables, the native JSON Lines among them: a row is a trial, or one check of a trial."""
 
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any, cast
@@ -37,7 +38,9 @@ class _TableReader:
         self._columns: dict[str, None] = {}
         self._plans: list[tuple[Layout, list[Step]]] = []
         self._drafts: dict[tuple[str | None, str | None], RunDraft] = {}
-        self._readers = READERS | dict.fromkeys(NUMBER_FIELDS, self._number) | {"score": self._score}
+        self._readers = (
+            READERS | dict.fromkeys(NUMBER_FIELDS, self._number) | {"score": self._score, "date": self._date}
+        )
         self._is_native = False
         # A blank in one of these means something, so it is read too.
         self._blank_counts = ("output", "result", *(() if reading.scoring.pass_at is None else ("score",)))
@@ -98,6 +101,13 @@ class _TableReader:
     def _score(self, value: Any) -> float | None:
         return self._reading.scoring.on_scale(self._number(value))
 
+    def _date(self, value: Any) -> datetime | None:
+        return cells.moment(value, lambda: self._day_comes_first)
+
+    @cached_property
+    def _day_comes_first(self) -> bool | None:
+        return cells.day_comes_first(row.get(self._plans[0][0].columns["date"]) for _, row in self._rows())
+
     def _rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
         if not self._paths:
             return self._table.rows()
@@ -128,6 +138,8 @@ class _TableReader:
                 raise FileError(self._file, str(error), row=number, column=column) from None
             if value is not None or field in self._blank_counts:
                 fields[field] = value
+        if "cost" in fields and (currency := cells.currency_of(row[layout.columns["cost"]])):
+            fields.setdefault("currency", currency)
         for field, column in layout.own_checks:
             try:
                 value = self._readers[field](row.get(column))
@@ -204,12 +216,6 @@ class _TableReader:
             )
         }
         used |= {path.partition(".")[0] for path in self._paths}
-        if (
-            self._plans[0][0].columns.keys() & {"score"}
-            and not self._plans[0][0].columns.keys() & {"result", "checks"}
-            and self._reading.scoring.pass_at is None
-        ):
-            notes.append("Scores are compared as numbers. To count passes and failures too, give --pass-at.")
         if unused := [column for column in self._columns if column not in used]:
             notes.append(f"Columns left out: {listed(unused, 12)}. Bring one in with --map FIELD=COLUMN.")
 

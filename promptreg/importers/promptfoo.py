@@ -9,7 +9,14 @@ from promptreg.errors import FileError
 from promptreg.importers import cells as values
 from promptreg.importers import transcripts
 from promptreg.importers.cases import describe_by_metadata, id_from, unshared_ids, variables_as_text
-from promptreg.importers.promptfoo_checks import checks_of, definitions_of, rating_of, without_stack
+from promptreg.importers.promptfoo_checks import (
+    checks_of,
+    definitions_of,
+    fails_as_a_whole,
+    rating_of,
+    whole_test_check,
+    without_stack,
+)
 from promptreg.importers.reading import Importer, Rating, Reading, Trials
 from promptreg.importers.source import Source
 from promptreg.model.digests import canonical_json
@@ -61,14 +68,20 @@ def _read(reading: Reading) -> Trials:
     attempts: Counter[tuple[RunDraft, str]] = Counter()
     definitions = [definitions_of(cell) for cell in cells]
     only_verdicts = body.get("version") == 1 and not any("gradingResult" in cell for cell in cells)
-    for (number, cell), checks, case_id in zip(
-        numbered, definitions, _case_ids(cells, definitions), strict=True
-    ):
+    case_ids = _case_ids(cells, definitions)
+    scored_whole = {
+        case_id
+        for cell, case_id in zip(cells, case_ids, strict=True)
+        if not cell["success"] and fails_as_a_whole(cell, checks_of(cell))
+    }
+    for (number, cell), checks, case_id in zip(numbered, definitions, case_ids, strict=True):
         draft = drafts[_column(cell)]
         attempts[draft, case_id] += 1
         trial: Trial = {"case_id": case_id, "trial": attempts[draft, case_id], "source_row": number}
         _describe_case(trial, cell, checks)
         _describe_reply(trial, _with_grading(cell) if only_verdicts else cell)
+        if case_id in scored_whole and trial["checks"]:
+            trial["checks"].append(whole_test_check(cell, trial["checks"]))
         if rating := rating_of(cell):
             rater = reading.scoring.rater or RATER
             reading.ratings.append(
@@ -133,9 +146,12 @@ def _drafts(cells: list[Cell], body: dict[str, Any], config: dict[str, Any]) -> 
     names = run_names(
         [(label, p.get("label") or p.get("id")) for label, p in zip(labels, providers, strict=True)]
     )
-    drafts = {}
-    for column, label, provider, name in zip(columns, labels, providers, names, strict=True):
-        settings = _settings(provider, config)
+    drafts, pairings = {}, list(zip(labels, providers, strict=True))
+    for place, (column, (label, provider), name) in enumerate(zip(columns, pairings, names, strict=True)):
+        declared, pairing = _declared_settings(provider, config), (label, provider)
+        # One provider listed with several settings has a column for each, in their order.
+        nth = pairings[:place].count(pairing) if len(declared) > 1 else 0
+        settings = declared[nth] if len(declared) in (1, pairings.count(pairing)) else None
         listed_here = isinstance(column, int) and column < len(prompts)
         variant = {
             "prompt": prompts[column].get("raw")
@@ -149,16 +165,15 @@ def _drafts(cells: list[Cell], body: dict[str, Any], config: dict[str, Any]) -> 
     return drafts
 
 
-def _settings(provider: dict[str, Any], config: dict[str, Any]) -> dict[str, Any] | None:
+def _declared_settings(provider: dict[str, Any], config: dict[str, Any]) -> list[dict[str, Any]]:
     declared = config.get("providers")
-    matches = [
+    return [
         entry.get("config") or {}
         for entry in (declared if isinstance(declared, list) else [declared])
         if isinstance(entry, dict)
         and entry.get("id") == provider.get("id")
         and (entry.get("label") or "") == (provider.get("label") or "")
     ]
-    return matches[0] if len(matches) == 1 else None
 
 
 def _variables(cell: Cell) -> dict[str, Any]:

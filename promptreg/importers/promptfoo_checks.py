@@ -15,9 +15,10 @@ _MEASURES = (
 )
 
 
+_WHOLE_TEST = "whole test"
 _STACK_FRAME = re.compile(r"\n\s+at .*")
 # promptfoo records these as failures, though the assertion decided nothing.
-_CRASHED = ("Custom function threw error", "Python code execution failed", "Ruby code execution failed")
+CRASHED = ("Custom function threw error", "Python code execution failed", "Ruby code execution failed")
 
 
 def without_stack(message: str) -> str:
@@ -79,7 +80,7 @@ def checks_of(cell: Json) -> list[CheckResult]:
         graded.append((assertion, None if index is None else components.pop(index)))
     graded += [({"type": _type(c)} | (c.get("assertion") or {}), c) for c in components]
     checks = [_check(assertion, component, test) for assertion, component in graded]
-    if checks and test.get("threshold"):
+    if checks and test.get("threshold") is not None:
         checks = _by_threshold(checks, graded, test["threshold"])
     elif not checks and not grading.get("componentResults"):
         # The oldest files keep only the result of all the assertions together.
@@ -88,6 +89,24 @@ def checks_of(cell: Json) -> list[CheckResult]:
         elif grading.get("pass") and grading.get("reason") == "All assertions passed" and not test:
             checks = [{"name": "assertion", "result": "pass"}]
     return number_repeats(checks)
+
+
+def fails_as_a_whole(cell: Json, checks: list[CheckResult]) -> bool:
+    """A test's own scoring function can fail it although each of its assertions passed."""
+    results = {check.get("result") for check in checks} - {None}
+    return (
+        (cell.get("gradingResult") or {}).get("pass") is False and results == {"pass"} and not rating_of(cell)
+    )
+
+
+def whole_test_check(cell: Json, checks: list[CheckResult]) -> CheckResult:
+    if fails_as_a_whole(cell, checks):
+        return {"name": _WHOLE_TEST, "result": "fail", "reason": cell["gradingResult"].get("reason")}
+    results = {check.get("result") for check in checks}
+    return {
+        "name": _WHOLE_TEST,
+        "result": "fail" if "fail" in results else "incomplete" if "incomplete" in results else "pass",
+    }
 
 
 def _check(assertion: Json, component: Json | None, test: Json) -> CheckResult:
@@ -99,7 +118,7 @@ def _check(assertion: Json, component: Json | None, test: Json) -> CheckResult:
     check: CheckResult = {"name": name, "reason": None if reason == "Assertion passed" else reason}
     parts = [component, *(component.get("componentResults") or ())]
     if not component.get("pass") and (
-        reason.startswith(_CRASHED) or any((part.get("metadata") or {}).get("graderError") for part in parts)
+        reason.startswith(CRASHED) or any((part.get("metadata") or {}).get("graderError") for part in parts)
     ):
         check["result"] = "incomplete"
         return check

@@ -15,6 +15,7 @@ from promptreg.importers.cases import id_from, unshared_ids, variables_as_text
 from promptreg.importers.headers import meaning
 from promptreg.importers.json_text import json_or_text
 from promptreg.importers.promptfoo import RATER, run_names
+from promptreg.importers.promptfoo_checks import CRASHED
 from promptreg.importers.reading import Importer, Rating, Reading, Trials
 from promptreg.importers.source import Source
 from promptreg.importers.tables.formats import first_row, open_table
@@ -203,7 +204,7 @@ def _describe_reply(trial: Trial, cell: Row, reading: Reading, draft: RunDraft) 
             Rating(draft, trial["case_id"], trial["trial"], rater, result, comment=comment)
         )
         check |= {"result": "incomplete", "reason": "A person's rating replaced this result in the CSV."}
-    elif result == "fail" and _JUDGE_FAILED.match(reason):
+    elif result == "fail" and (_JUDGE_FAILED.match(reason) or reason.startswith(CRASHED)):
         check["result"] = "incomplete"
     else:
         check["score"] = cells.number(cell.get("Score"), cells.only_mark)

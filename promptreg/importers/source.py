@@ -27,13 +27,20 @@ _YAML_START = re.compile(r"(---\s*(#.*)?|- +\{?[^\s,;]+: .*|[^\s,;]+:)")
 
 class Source:
     def __init__(
-        self, path: str | Path, *, encoding: str | None = None, content: bytes | None = None
+        self,
+        path: str | Path,
+        *,
+        encoding: str | None = None,
+        content: bytes | None = None,
+        sheet: str | None = None,
     ) -> None:
         """With `content`, as from an upload, the path is only the file's name."""
         self.path = Path(path)
         self.name = str(path)
         unpacked_name = Path(re.sub(r"(?i)(?<=.)\.gz$", "", self.path.name))
         self.stem, self.suffix = unpacked_name.stem, unpacked_name.suffix.lower()
+        self.stem += f"-{sheet}" if sheet else ""
+        self.sheet = sheet  # of a workbook
         self._encoding = encoding
         self._content = content
         self._parsed: dict[Hashable, Any] = {}

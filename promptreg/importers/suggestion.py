@@ -10,7 +10,7 @@ from promptreg.importers.json_text import json_or_text
 
 Row = dict[str, Any]
 _HINTS = {
-    "expected": r"expect|referen|gold|truth|target|ideal|参考|标准|期望",
+    "expected": r"expect|referen|gold|truth|target|ideal|参考|标准|期望|预期",
     "score": r"score|rating|grade|分",
     "result": r"result|pass|correct|reward|success|verdict|status|结果|通过",
     "output": r"output|answer|respons|reply|complet|predict|generat|回答|回复|答复|输出|答案",
@@ -97,6 +97,9 @@ def suggest(rows: Sequence[Row], mapping: Sequence[tuple[str, str]] = ()) -> lis
         chosen["input"] = [spare.pop(0)]
     if spare and not chosen.keys() & {"output", "messages"}:
         chosen["output"] = spare if len(spare) <= 2 else spare[-1:]
+    graded = [meaning(name) for field in ("result", "score") for name in chosen.get(field, ())]
+    if len(chosen.get("output", ())) == 1 and {0, 1} <= {means[1] for means in graded if means}:
+        chosen["output"] = [""]  # one column cannot be both sides' output, and their results say more
     runs = len(chosen.get("output", [""]))
     suggestion = []
     for field in dict.fromkeys(["case_id", "input", "output", *chosen]):

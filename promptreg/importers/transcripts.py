@@ -111,7 +111,9 @@ def fill_from_transcript(trial: Trial) -> None:
     """The output is the assistant's last words, though a transcript can end on a user's or a tool's turn."""
     replies = [message for message in trial["messages"] if message["role"] == "assistant"]
     if trial.get("output") is None:
-        trial["output"] = next((m["content"] for m in replies[::-1] if m["content"]), "" if replies else None)
+        # An earlier turn's words stand in for a last one that calls a tool, and never for an empty one.
+        last_words = (m["content"] for m in replies[::-1] if m["content"] or "tool_calls" not in m)
+        trial["output"] = next(last_words, "" if replies else None)
     if calls := [call for message in replies for call in message.get("tool_calls", ())]:
         trial.setdefault("tool_calls", calls)
 

@@ -16,7 +16,12 @@ NUMBER_FIELDS = ("score", "latency_ms", "cost")
 _DECLARED = frozenset({"variables", "documents", "tenant", "role", "fixtures"})
 _ONE_CHECK = frozenset({"check", "result", "score", "hard", "reason"})
 _CHECK_KEYS = frozenset({"name", "result", "hard", "reason", "score", "judge"})
-_CHECK_SYNONYMS = {"pass": "result", "passed": "result", "check": "name"}
+_CHECK_SYNONYMS = {
+    **dict.fromkeys(("pass", "passed", "ispass", "success", "ok", "outcome", "verdict", "status"), "result"),
+    **dict.fromkeys(("message", "explanation", "evidence"), "reason"),
+    "check": "name",
+    "ishard": "hard",
+}
 
 
 def _input(value: Any) -> str | list[Message] | None:
@@ -54,7 +59,7 @@ def _check(given: Any) -> CheckResult:
     if type(given) is not dict:
         raise ValueError('a check must be an object such as {"name": "polite", "result": "pass"}.')
     if not given.keys() <= _CHECK_KEYS:
-        given = {_CHECK_SYNONYMS.get(header_key(key), header_key(key)): item for key, item in given.items()}
+        given = _with_usual_keys(given)
     name = cells.name(given.get("name")) or cells.name(given.get("type"))
     if name is None:
         raise ValueError('a check has no "name".')
@@ -69,6 +74,18 @@ def _check(given: Any) -> CheckResult:
         check["reason"] = cells.text(reason)
     if judge := given.get("judge"):
         check["judge"] = cells.text(judge)
+    return check
+
+
+def _with_usual_keys(given: dict[str, Any]) -> dict[str, Any]:
+    check = {header_key(key): item for key, item in given.items()}
+    for synonym, key in _CHECK_SYNONYMS.items():
+        if synonym in check and key not in check:
+            check[key] = check.pop(synonym)
+    # Read as a mere score, a check that says it failed would let its trial pass.
+    unread = [key for key in check.keys() - _CHECK_KEYS if type(check[key]) is bool]
+    if unread and "result" not in check:
+        raise ValueError(f'a check has "{min(unread)}" and no "result". Give it "result": "pass" or "fail".')
     return check
 
 

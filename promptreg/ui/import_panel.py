@@ -14,8 +14,8 @@ from promptreg.ui import shared, show
 from promptreg.ui.mapping_form import mapping_form
 
 
-def _source(file: UploadedFile, encoding: str | None = None) -> Source:
-    return Source(file.name, content=file.getvalue(), encoding=encoding)
+def _source(file: UploadedFile, **reading: str | None) -> Source:
+    return Source(file.name, content=file.getvalue(), **reading)
 
 
 @show.fragment("decide")
@@ -30,7 +30,7 @@ def import_panel() -> None:
             key=f"policy:{round_}",
             help="Give it before the results, and the gate holds the runs to it.",
         )
-        details, encoding, by_hand = _details(round_)
+        details, reading, by_hand = _details(round_)
     files = for_files.file_uploader(
         "Eval results",
         accept_multiple_files=True,
@@ -40,7 +40,7 @@ def import_panel() -> None:
     if not files:
         return
     options = details | {"suite": suite, "policy": read_policy(_source(policy)) if policy else None}
-    sources = [_source(file, encoding) for file in files]
+    sources = [_source(file, **reading) for file in files]
     # While the form is being filled in, the files are not tried again.
     dropped = f"{round_}:{':'.join(file.file_id for file in files)}"
     if not by_hand and st.session_state.get("unclear", ("",))[0] != dropped:
@@ -56,7 +56,7 @@ def import_panel() -> None:
         _import(sources, options | {"mapping": mapping})
 
 
-def _details(round_: int) -> tuple[dict[str, Any], str | None, bool]:
+def _details(round_: int) -> tuple[dict[str, Any], dict[str, str | None], bool]:
     top, middle, bottom = st.columns(3), st.columns(3), st.columns(3)
     details: dict[str, Any] = {
         "scale": top[0].text_input("Scale of the scores", placeholder="1..5", key=f"scale:{round_}"),
@@ -68,12 +68,16 @@ def _details(round_: int) -> tuple[dict[str, Any], str | None, bool]:
     }
     prompt = bottom[0].text_area("Prompt", key=f"prompt:{round_}")
     settings = bottom[1].text_area("Settings", placeholder='{"temperature": 0}', key=f"settings:{round_}")
-    encoding = bottom[2].text_input("Encoding", placeholder="detected", key=f"encoding:{round_}")
+    reading = {
+        name: place.text_input(name.capitalize(), placeholder="detected", key=f"{name}:{round_}").strip()
+        or None
+        for name, place in zip(("encoding", "sheet"), bottom[2].columns(2), strict=True)
+    }
     by_hand = bottom[2].toggle("Choose the columns myself", key=f"by_hand:{round_}")
     # As content, so that nothing typed here is taken for a path on the server.
     for option, label, text in (("prompt_file", "Prompt", prompt), ("settings", "Settings", settings)):
         details[option] = Source(label, content=text.encode(), encoding="utf-8") if text.strip() else None
-    return details, encoding.strip() or None, by_hand
+    return details, reading, by_hand
 
 
 def _import(sources: Sequence[Source], options: dict[str, Any]) -> None:

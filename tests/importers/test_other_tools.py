@@ -320,3 +320,28 @@ def test_an_unmasked_register_gives_back_the_run(project, cli, name):
     register = f"register.{('csv', 'json', 'jsonl', 'parquet')[len(name) % 4]}"
     assert cli("export", run.revision, "--no-redact", "--output", register).code == 0
     assert project.import_runs(register).runs[0].revision == run.revision
+
+
+def test_promptfoo_a_scoring_function_and_a_threshold_of_zero(project):
+    export = examples.promptfoo()
+    cells = export["results"]["results"] = [
+        examples.promptfoo_cell(prompt, name, "Fine.", examples.component("javascript", name == "scored"))
+        for name in ("scored", "lenient")
+        for prompt in (0, 1)
+    ]
+    cells[1]["success"] = cells[1]["gradingResult"]["pass"] = False
+    for cell in cells[2:]:
+        cell["testCase"]["threshold"] = 0
+        cell["success"] = cell["gradingResult"]["pass"] = True
+    runs = imported(project, "a.json", export).runs
+    assert [counts(run) for run in runs] == [(2, 0, 0), (1, 1, 0)]
+    assert project.compare(*runs).groups["regressed"] == 1
+
+
+def test_promptfoo_one_provider_with_two_settings(project):
+    export = examples.promptfoo()
+    for cell in export["results"]["results"]:
+        cell["prompt"]["label"] = "Help with {{q}}"
+    export["config"]["providers"] = [{"id": "openai:small", "config": {"temperature": n}} for n in (0, 1)]
+    runs = imported(project, "a.json", export).runs
+    assert [run.manifest.variant.settings for run in runs] == [{"temperature": 0}, {"temperature": 1}]

@@ -4,12 +4,12 @@ import csv
 import io
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import dropwhile, islice
 
 from promptreg.errors import FileError
 from promptreg.importers import limits
 from promptreg.importers.source import Source
-from promptreg.importers.tables.grid import HEADER_WITHIN, header_fit, named_rows
+from promptreg.importers.tables.grid import HEADER_WITHIN, Unended, known_headers, named_rows
 from promptreg.importers.tables.table import IsHeader, Table
 
 _DELIMITERS = ",;\t|"
@@ -33,7 +33,19 @@ def _fit(source: Source, delimiter: str, is_header: IsHeader) -> tuple[int, int]
         top.extend(
             islice(filter(any, csv.reader(io.StringIO(source.opening), delimiter=delimiter)), HEADER_WITHIN)
         )
-    return max((header_fit(cells, is_header) for cells in top), default=0), len(top[0]) if top else 0
+    return max((len(known_headers(cells, is_header)) for cells in top), default=0), len(top[0]) if top else 0
+
+
+def _is_unquoted(source: Source) -> bool:
+    """Scripts join cells with tabs and quote nothing. Then each line is a whole row, which quoting would break."""
+    rows = source.opening.split("\n")
+    rows = [row for row in rows[: -1 if len(rows) > 1000 else None] if row.strip()]
+    rows = list(dropwhile(lambda row: "\t" not in row, rows))
+    if len({row.count("\t") for row in rows}) != 1:
+        return False
+    with suppress(csv.Error):
+        return sum(1 for _ in csv.reader(rows, delimiter="\t", strict=True)) != len(rows)
+    return not rows[-1].count('"') % 2 or source.opening.endswith("\n")  # else it was cut off inside a cell
 
 
 def lines(source: Source, delimiter: str, keep_line_endings: bool = False) -> Iterator[list[str]]:
@@ -44,10 +56,17 @@ def lines(source: Source, delimiter: str, keep_line_endings: bool = False) -> It
             f"{delimiter} " in line and line.count(f"{delimiter} ") == line.count(delimiter)
             for line in source.first_lines[:1]
         )
+        is_unquoted, last = delimiter == "\t" and '"' in source.opening and _is_unquoted(source), ""
         try:
-            for cells in csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=padded):
+            for cells in csv.reader(
+                (last := line for line in file),
+                delimiter=delimiter,
+                strict=True,
+                skipinitialspace=padded,
+                quoting=csv.QUOTE_NONE if is_unquoted else csv.QUOTE_MINIMAL,
+            ):
                 number += 1
-                yield cells
+                yield cells if last.endswith(("\n", "\r")) else Unended(cells)
         except csv.Error as error:
             cause = f"has a stray quotation mark ({error}). Inside a quoted cell, write one as two."
             if "end of data" in str(error):

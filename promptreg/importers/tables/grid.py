@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from promptreg.errors import FileError
@@ -11,28 +11,67 @@ from promptreg.importers.tables.table import IsHeader, Row
 
 Line = tuple[int, Sequence[Any]]
 HEADER_WITHIN = 30
-_SUMS = re.compile(r"(?i)((grand |sub)?totals?|sum|average|avg|mean|[合总總小][计計]|平均[分值]?|均分)\W*")
-_FIGURE = re.compile(r"[\d\s.,%$€£¥/+-]*")
+_SUMS = re.compile(
+    r"(?i)(((grand |sub)?totals?|sum|average|avg|mean)( score)?|pass rate|accuracy"
+    r"|[合总總小][计計]|[总總]分|平均([分值]|[得评評]分)?|均分|(通[过過]|[准準正][确確])率)\W*"
+)
+_FIGURE = re.compile(r"\s*[-+$€£¥]*[\d\s.,]+(%|/[\d\s]+)?\s*")
 _RULE = re.compile(r"\s*(```\w*|[-—–:=]*)\s*")
+
+
+class Unended(list[str]):
+    """The cells of a last line that has no line break."""
 
 
 def _names(cells: Sequence[Any]) -> list[str]:
     return ["" if cell is None else str(cell).strip() for cell in cells]
 
 
-def header_fit(cells: Sequence[Any], is_header: IsHeader) -> int:
-    return len({name for name in _names(cells) if 0 < len(name) < 200 and is_header(name)})
+def known_headers(cells: Sequence[Any], is_header: IsHeader) -> set[str]:
+    return {name for name in _names(cells) if 0 < len(name) < 200 and is_header(name)}
 
 
 def _header_index(top: list[Sequence[Any]], is_header: IsHeader) -> int:
     """The first line with two known headers that no later one betters; else the first of the widest."""
-    fits = [header_fit(cells, is_header) for cells in top]
+    fits = [len(known_headers(cells, is_header)) for cells in top]
     widths = [sum(map(bool, _names(cells))) for cells in top]
+    is_plainly_header = [
+        fit > 1 and (fit == width or 2 < fit > width / 2) for fit, width in zip(fits, widths, strict=True)
+    ]
     for index, fit in enumerate(fits):
+        # Details such as "Model, qwen, Date, 2026-01-02" are at most half known words.
+        if fit <= widths[index] / 2 and any(is_plainly_header[index + 1 :]):
+            continue
         # A line such as "Model, gpt-4o" above the table has a known word too, but is narrower than it.
         if fit and (widths[index] >= max(widths) or fit == max(fits) > 1):
             return index
     return widths.index(max(widths))
+
+
+def _two_row_header(upper: list[str], lower: list[str], is_header: IsHeader) -> list[str] | None:
+    """Such as "old" and "new", each merged over its own "answer" and "score"."""
+    known = [name for name in lower if name and is_header(name)]
+    if len(set(known)) == len(known) or 2 * len(known) <= sum(map(bool, lower)):
+        return None
+    names, group = [], ""
+    for above, below in zip_longest(upper, lower, fillvalue=""):
+        group = above or group
+        names.append(f"{group} {below}".strip() if below and below != above else above)
+    filled = [name for name in names if name]
+    return (
+        names if len(set(filled)) == len(filled) and any(not name for name in upper[: len(lower)]) else None
+    )
+
+
+def _header(top: list[Sequence[Any]], is_header: IsHeader) -> tuple[int, list[str]]:
+    """Its last line, and its names."""
+    start = _header_index(top, is_header)
+    for lower in (start + 1, start):
+        if 0 < lower < len(top) - 1 and (
+            names := _two_row_header(_names(top[lower - 1]), _names(top[lower]), is_header)
+        ):
+            return lower, names
+    return start, _names(top[start])
 
 
 def named_rows(
@@ -43,16 +82,20 @@ def named_rows(
     top = list(islice(numbered, HEADER_WITHIN))
     if not top:
         return
-    start = _header_index([cells for _, cells in top], is_header)
-    header = top[start][1]
-    names = _distinct(_names(header))
+    start, names = _header([cells for _, cells in top], is_header)
+    header, names = top[start][1], _distinct(names)
+    widths: set[int] = set()
     unnamed = [index for index, name in enumerate(names) if not name]
-    for number, cells in _without_totals(chain(top[start + 1 :], numbered), names, notes):
+    for number, cells in _without_totals(chain(top[start + 1 :], numbered), notes):
         if cells == header:
             continue
         if len(cells) > len(names) and _has_content(cells[len(names) :]):
             cause = f"has {len(cells)} cells, and the header {len(names)}. Quote any cell that holds the separator."
             raise FileError(file, cause, row=number)
+        if type(cells) is Unended and len(cells) < len(names) and widths == {len(names)}:
+            cause = f"ends after {len(cells)} of {len(names)} cells, so the file may be cut off. If it is whole, end it with a line break."
+            raise FileError(file, cause, row=number)
+        widths.add(len(cells))
         row = dict(zip(names, cells, strict=False))
         if unnamed:
             row.pop("", None)
@@ -65,10 +108,10 @@ def _is_ruling(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and bool(_RULE.fullmatch(cell)))
 
 
-def _without_totals(lines: Iterable[Line], names: list[str], notes: list[str]) -> Iterator[Line]:
+def _without_totals(lines: Iterable[Line], notes: list[str]) -> Iterator[Line]:
     held: list[Line] = []
     for line in lines:
-        if _is_total(line[1], sum(map(bool, names))):
+        if _is_total(line[1]):
             held.append(line)
         else:
             yield from (*held, line)
@@ -77,13 +120,13 @@ def _without_totals(lines: Iterable[Line], names: list[str], notes: list[str]) -
         notes.append(note)
 
 
-def _is_total(cells: Sequence[Any], columns: int) -> bool:
-    """A word such as Total, then only figures, with some column left blank."""
+def _is_total(cells: Sequence[Any]) -> bool:
+    """A word such as Total, then only figures."""
     filled = (cell for cell in cells if not _is_ruling(cell))
     if not _SUMS.fullmatch(str(next(filled)).strip()):
         return False
     figures = list(filled)
-    return 0 < len(figures) < columns - 1 and all(_FIGURE.fullmatch(str(cell)) for cell in figures)
+    return bool(figures) and all(_FIGURE.fullmatch(str(cell)) for cell in figures)
 
 
 def _has_content(cells: Sequence[Any]) -> bool:

@@ -23,12 +23,37 @@ def from_value(
     is_header: IsHeader,
     row_at: Callable[[tuple[Any, ...]], int] = lambda path: path[-1] + 1,
 ) -> Table:
-    rows = _unwrapped(source, value, is_header) if isinstance(value, dict) else value
+    rows = (_by_column(value) or _unwrapped(source, value, is_header)) if isinstance(value, dict) else value
     if not isinstance(rows, list):
         raise FileError(source.name, "holds no table. It should be a list of objects, one for each trial.")
     key = next((key for key in value if value[key] is rows), None) if isinstance(value, dict) else None
     path = () if key is None else (key,)
-    return Table(lambda: objects(source, ((row_at((*path, i)), row) for i, row in enumerate(rows))))
+    if key is None and isinstance(value, dict):
+        return Table(lambda: objects(source, enumerate(rows, 1)))
+    beside = [str(name) for name in value if name != key] if path else []
+    notes = [f'Left out, since they stand beside "{key}": {listed(beside, 12)}.'] if beside else []
+    return Table(
+        lambda: objects(source, ((row_at((*path, i)), row) for i, row in enumerate(rows))), notes=notes
+    )
+
+
+def _by_column(document: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """The rows of a table that is stored column by column, as pandas and Hugging Face write it."""
+    if isinstance(document.get("columns"), list) and all(
+        type(row) is list for row in document.get("data") or [0]
+    ):
+        return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+    columns = list(document.values())
+    if len(columns) < 2:
+        return None
+    if all(type(column) is dict and all(str(label).isdecimal() for label in column) for column in columns):
+        labels = dict.fromkeys(label for column in columns for label in column)
+        return [{name: column.get(label) for name, column in document.items()} for label in labels]
+    if all(type(column) is list and len(column) == len(columns[0]) > 0 for column in columns) and any(
+        not isinstance(column[0], dict) for column in columns
+    ):
+        return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+    return None
 
 
 def _unwrapped(source: Source, document: dict[str, Any], is_header: IsHeader) -> list[Any]:
