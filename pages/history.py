@@ -26,10 +26,7 @@ def history() -> None:
             width=320,
             **address.linked("suite", suites, suites[0]),
         )
-        everything = st.checkbox(
-            "Include pilots and rejected candidates", st.query_params.get("all") == "yes"
-        )
-        address.put("all", "yes" if everything else None)
+        everything = address.flag("all", st.checkbox, "Include pilots and rejected candidates")
     runs = shared.project().history(suite, everything=everything)
     show.lead(*timeline.in_words(suite, runs))
     tab = address.switch("tab", TABS)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from promptreg.ui import access, shared, show
+from promptreg.ui import access, address, shared, show
 from promptreg.ui.labeller import labeller
 from promptreg.ui.review_lobby import ask_name, choose_review
 from promptreg.ui.review_setup import rubric_editor
@@ -18,7 +18,7 @@ def review() -> None:
             board = shared.board(chosen)
             board.refresh()
             if board.raters_per_item > 1:
-                adjudication = st.toggle("Adjudicate disagreements")
+                adjudication = address.flag("adjudicate", st.toggle, "Adjudicate disagreements")
             if not visitor.is_signed_in:
                 with st.popover("Change name"):
                     ask_name(chosen)

@@ -48,7 +48,10 @@ class Verdict:
         pairs = ", ".join(
             f"{n:,} {group.replace('_', ' ')}" for group, n in gate["comparison"]["pairs"].items() if n
         )
-        reviews = [f"Blind review: {review['tally']}." for review in gate["reviews"]]
+        reviews = [
+            f"{'Labels, outside any review' if review['state'] == 'no review' else 'Blind review'}: {review['tally']}."
+            for review in gate["reviews"]
+        ]
         triage = [f"Triaged: {len({entry['case'] for entry in gate['triage']}):,}."] if gate["triage"] else []
         stage = f" at stage {gate['stage']}" if gate["stage"] else ""
         said = f"The gate said {gate['status']}{stage}, by {gate['policy']['description']}."

@@ -5,12 +5,14 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 from promptreg.model.review import Review
-from promptreg.model.trial import SYSTEM_ROLES, Message, ToolCall
+from promptreg.model.trial import Message, ToolCall
 from promptreg.review.items import Item, Subject
-from promptreg.store.trials import StoredTrial, trials_at
+from promptreg.review.likeness import recorded_alike
+from promptreg.store.trials import trials_at
 
 # A rater's count of the candidate on the left never strays further than this from the count on the right.
 _MOST_IMBALANCE = 2
@@ -20,8 +22,11 @@ _KNOWN_MODEL_ID = (
     r"(?:chat)?gpt[- ]?\d[a-z]?(?:[-.][a-z0-9]+)*|o[134]-(?:mini|pro|preview)(?:-[a-z0-9]+)*"
     r"|claude[- ](?:\d(?:[-.]\d)?[- ])?(?:opus|sonnet|haiku)(?: \d(?:\.\d)?)?(?:[-.][a-z0-9]+)*"
     r"|(?:claude|gemini|gemma|llama|qwen|mistral|mixtral|deepseek|glm|ernie|grok|kimi|doubao|phi)"
-    r"(?:-[a-z]+)?-?[a-z]?\d[a-z0-9]*(?:[-.][a-z0-9]+)*"
+    r"(?:-[a-z]+-?[a-z]?\d|-?[a-z]?\d(?!\d{3}))[a-z0-9]*(?:[-.][a-z0-9]+)*"
+    r"|(?:(?:claude|gemini|gemma|llama|grok|glm|ernie) \d\.\d|(?:qwen|deepseek|mixtral|(?-i:Llama)) [rv]?\d(?:\.\d)?)"
+    r"(?: (?:pro|flash|ultra|max|turbo|\d+b))*"
 )
+_HYPHENS = str.maketrans(dict.fromkeys("\u2010\u2011\u2013", "-") | {"\u00a0": " ", "\u202f": " "})
 
 
 class Seat(NamedTuple):
@@ -116,7 +121,10 @@ class Blinder:
             return value
         for prompt in self._prompts:
             value = value.replace(prompt, "[system prompt]")
-        return self._model_id.sub("[model]", value)
+        # Models write their own names with unbreakable hyphens and spaces. The text keeps its own.
+        spans = (found.span() for found in self._model_id.finditer(value.translate(_HYPHENS)))
+        edges = [0, *chain.from_iterable(spans), len(value)]
+        return "[model]".join(value[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
     def show(self, seats: Sequence[tuple[Item, bool]]) -> list[BlindItem]:
         """Each item with its outputs in the order that its flag gives."""
@@ -127,21 +135,21 @@ class Blinder:
         shown = []
         for item, swapped in seats:
             trials = [of_run[row] for of_run, row in zip(stored, item.rows, strict=True)]
-            outputs = [self._output(trial) for trial in (trials[::-1] if swapped else trials)]
+            given, turns = recorded_alike(trials)
+            outputs = [
+                BlindOutput(self.mask(trial.output or ""), self.mask(trial.tool_calls or []), self.mask(own))
+                for trial, own in zip(trials, turns, strict=True)
+            ]
             shown.append(
                 BlindItem(
-                    input=next((t.input for t in trials if t.input), None),
+                    input=given,
                     expected=next((t.expected for t in trials if t.expected), None),
                     context=next((t.context for t in trials if t.context), None),
                     documents=next(
                         (t.declared["documents"] for t in trials if t.declared and "documents" in t.declared),
                         None,
                     ),
-                    outputs=outputs,
+                    outputs=outputs[::-1] if swapped else outputs,
                 )
             )
         return shown
-
-    def _output(self, trial: StoredTrial) -> BlindOutput:
-        turns = [message for message in trial.turns if message["role"] not in SYSTEM_ROLES]
-        return BlindOutput(self.mask(trial.output or ""), self.mask(trial.tool_calls or []), self.mask(turns))

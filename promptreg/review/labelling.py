@@ -13,7 +13,8 @@ from promptreg.review.blinding import Seat, seat_for
 from promptreg.review.board import Board
 from promptreg.review.exposure import Person, has_opened
 from promptreg.review.queue import Queue
-from promptreg.review.votes import label_event
+from promptreg.review.votes import LABELLED, label_event
+from promptreg.store.ledger import Event
 
 LETTERS = "AB"
 LONGEST_COMMENT = 10_000
@@ -61,6 +62,10 @@ def questions_of(board: Board) -> list[Question]:
     ]
 
 
+def event_id_of(token: str, action_id: str) -> str:
+    return Event.of(LABELLED, "", {}, key=[token, action_id]).id
+
+
 def apply(
     board: Board,
     review: Review,
@@ -88,8 +93,7 @@ def apply(
                 origin=origin,
                 adjudicates=seat.adjudicates,
                 saw_sides=has_opened(board.subject, item.case_id, Person(action.rater, browser)),
-                supersedes=action.undoes
-                and label_event(board.rubric, item, Label(rater=""), [action.token, action.undoes]).id,
+                supersedes=action.undoes and event_id_of(action.token, action.undoes),
             )
             is_new = True
             if action.type != "skip" or label.comment or label.flagged:

@@ -58,6 +58,14 @@ def _by_preference(board: Board, review: Review, rule: StoppingRule) -> Outcome:
     after = f"after {rule.counted:,} of {board.size:,}"
     if rule.winner and (decided := _decided(board, review, rule, after)):
         return decided
+    if not rule.winner and rule.counted == board.size and (sighted := board.size - len(board.full)):
+        lacking = f"{sighted:,} of {plural(board.size, 'item')} lack a blind label, since their raters had seen the sides"
+        sentence = (
+            f"Closed undecided: {lacking}."
+            if review.ended_at
+            else f"Undecided: {lacking}. Someone else can give it."
+        )
+        return Outcome("undecided", sentence, len(board.full), sighted)
     if rule.winner or rule.counted == board.size:
         return Outcome(
             "no clear difference",

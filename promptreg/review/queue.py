@@ -14,6 +14,7 @@ from promptreg.store.leases import Lease, State
 
 HELD_SECONDS = 5 * 60
 ASSIGNED_SECONDS = 7 * 24 * 3600
+_LABELS_BEFORE_A_SKIP_RETURNS = 10
 
 
 class Queue:
@@ -67,11 +68,24 @@ class Queue:
             def with_room(positions: Iterable[int]) -> Iterator[int]:
                 return (position for position in positions if self._free_slots(position) > taken[position])
 
-            chosen = list(islice(chain(held, with_room(fresh)), count))
+            overdue = (lease.position for lease in skipped if self._holds_up_the_decision(lease))
+            chosen = list(islice(chain(held, with_room(chain(overdue, fresh))), count))
             chosen = chosen or list(islice(with_room(lease.position for lease in skipped), count))
             renewed = self._lease(rater, chosen, own, state)
             leases.put(self._ledger, self._name, renewed)
         return [Seat(lease.position, lease.swapped, self._adjudication) for lease in renewed]
+
+    def _holds_up_the_decision(self, skipped: Lease) -> bool:
+        """No label behind it can count, so a while after its skip it comes back."""
+        board = self._board
+        if self._adjudication or not board.stopping or board.stopping.winner:
+            return False
+        since = (
+            event.body["rater"] == skipped.rater and event.at.timestamp() > skipped.until
+            for position in board.done_by[skipped.rater]
+            for event in board.events[position]
+        )
+        return skipped.position == board.stopping.counted and sum(since) >= _LABELS_BEFORE_A_SKIP_RETURNS
 
     def _open_positions(self, rater: str) -> Iterator[int]:
         positions = sorted(self._board.disputed) if self._adjudication else range(self._board.size)

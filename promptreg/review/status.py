@@ -22,7 +22,7 @@ class Remark:
     comment: str | None
     flagged: bool
     answers: str
-    first: str | None  # the side that this rater saw as A
+    first: str | None  # the side that this rater saw as A, unless the item may yet come back to them
 
 
 class ReviewStatus:
@@ -82,14 +82,14 @@ class ReviewStatus:
             return f"Rubric {board.rubric.title}."
         choices = board.review.plan.choices
         cases = f"{choices.cases} cases" + (f" of the set {choices.set}" if choices.set else "")
-        cases += f", a random {choices.sample:,} of them" if choices.sample else ""
+        cases += f", a random {choices.sample:,} of them" if choices.sample == board.size else ""
         question = f" Question: is the candidate {claim(board.review)}?" if board.stopping else ""
         helped = f" Shortened by the judge {choices.judge}." if choices.judge else ""
         closed = " Closed." if board.review.ended_at else ""
         return f"Rubric {board.rubric.title}; {cases}; {plural(choices.raters, 'rater')} an item.{question}{helped}{closed}"
 
     def left_out(self) -> list[str]:
-        found, apart = self.board.population, self.apart
+        found, apart, outside = self.board.population, self.apart, len(self.board.items) - self.board.size
         choices = ", ".join(
             f"{n:,} {key.partition(':')[2]}" for key, n in sorted(apart.items()) if ":" in key
         )
@@ -102,6 +102,7 @@ class ReviewStatus:
             f"Imported before the review started, so counted but not deciding: {plural(apart['imported_earlier'], 'label')}.": apart[
                 "imported_earlier"
             ],
+            f"Counted too, but not deciding: {plural(outside, 'labelled item')} outside this review's cases.": outside,
             f"With no readable choice: {plural(apart['incomplete'], 'label')}.": apart["incomplete"],
             f"Awaiting adjudication: {plural(len(self.board.disputed), 'disagreement')}.": self.board.review
             and self.board.disputed,
@@ -123,7 +124,7 @@ class ReviewStatus:
             return None
         first = (
             board.stopping.counted
-            if board.stopping
+            if board.stopping and board.stopping.counted < board.size
             else next(p for p in range(board.size) if p not in board.full)
         )
         holders = [name for name, positions in self.holding.items() if first in positions]
@@ -154,7 +155,7 @@ class ReviewStatus:
                             label.get("comment"),
                             label.get("flagged", False),
                             answers or "skipped",
-                            board.shown_first(position, event),
+                            board.shown_first(position, event) if votes else None,
                         )
                     )
         return sorted(remarks, key=lambda remark: (not remark.flagged, remark.case_id))

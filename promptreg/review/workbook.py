@@ -1,6 +1,7 @@
 """A blinded workbook, for a rater who does not have the dashboard."""
 
 from io import BytesIO
+from itertools import count
 from typing import Any
 
 import xlsxwriter
@@ -16,7 +17,15 @@ from promptreg.phrases import listed, plural
 from promptreg.review.blinding import Blinder, review_id_in, seat_for, token_for
 from promptreg.review.board import Board
 from promptreg.review.label_files import LabelsImported
-from promptreg.review.labelling import LETTERS, LONGEST_COMMENT, Action, Question, apply, questions_of
+from promptreg.review.labelling import (
+    LETTERS,
+    LONGEST_COMMENT,
+    Action,
+    Question,
+    apply,
+    event_id_of,
+    questions_of,
+)
 from promptreg.review.plain_text import case_as_text, output_as_text
 from promptreg.review.queue import Queue
 from promptreg.review.reviews import list_reviews, subject_of
@@ -118,7 +127,7 @@ def read_workbook(workspace: Workspace, source: Source) -> LabelsImported:
     questions = questions_of(board)
     if absent := [_column(q) for q in questions if not any(header_key(_column(q)) in row for _, row in rows)]:
         raise FileError(source.name, f'has lost its column "{absent[0]}".')
-    actions = []
+    actions, replaced = [], 0
     for number, row in rows:
         given = [row.get(header_key(_column(question))) for question in questions]
         comment = (cells.name(row.get("comment")) or "")[:LONGEST_COMMENT]
@@ -127,7 +136,7 @@ def read_workbook(workspace: Workspace, source: Source) -> LabelsImported:
         if not (is_answered or comment or flagged):
             continue
         rater, token = cells.name(row.get("rater")) or "", cells.name(row.get("itemtoken")) or ""
-        if not seat_for(review, rater, token):
+        if not (seat := seat_for(review, rater, token)):
             raise FileError(
                 source.name,
                 "the rater or the token was changed. Put both back as they were.",
@@ -139,9 +148,18 @@ def read_workbook(workspace: Workspace, source: Source) -> LabelsImported:
             if is_answered
             else []
         )
+        own = [event.id for event in board.events.get(seat.position, ()) if event.body["rater"] == rater]
+        # Answers that a later workbook replaced count again when they are sent again, under a new id.
+        ids = (digest([values, comment, flagged, attempt]) for attempt in count())
+        action_id = next(id_ for id_ in ids if event_id_of(token, id_) not in own[:-1])
+        replaced += (
+            is_answered
+            and rater in board.first_raters(seat.position)[0]
+            and event_id_of(token, action_id) not in own
+        )
         actions.append(
             Action(
-                id=digest([values, comment, flagged]),
+                id=action_id,
                 type="label" if is_answered else "skip",
                 rater=rater,
                 token=token,
@@ -153,6 +171,7 @@ def read_workbook(workspace: Workspace, source: Source) -> LabelsImported:
     answered = sum(action.type == "label" for action in actions)
     added = apply(board, review, actions, origin="workbook")
     notes = [f"Not answered: {plural(len(rows) - answered, 'row')}."] if answered < len(rows) else []
+    notes += [f"Replaced: {plural(replaced, 'earlier answer')}."] if replaced else []
     return LabelsImported(len(actions), added, notes)
 
 

@@ -33,6 +33,13 @@ def linked(name: str, options: Collection[str] | None = None, default: str | Non
     }
 
 
+def flag(name: str, widget: Callable[..., bool], label: str) -> bool:
+    """A checkbox or a toggle."""
+    key = f"address:{name}"
+    st.session_state[key] = st.query_params.get(name) == "yes"
+    return widget(label, key=key, on_change=lambda: put(name, "yes" if st.session_state[key] else None))
+
+
 def link_to(page: str, **fixed: str | None) -> Callable[..., str]:
     def link(**more: str) -> str:
         return f"/{page}?{urlencode({name: value for name, value in (fixed | more).items() if value})}"

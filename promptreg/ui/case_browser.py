@@ -32,7 +32,7 @@ def case_browser(gate: Gate) -> None:
     index, pair = _selection(gate, cases, list_id)
     left, right = st.columns([1, 3.3])
     with left:
-        _list(gate, cases, list_id, index)
+        _list(gate, cases, list_id, index, pair)
     with right:
         if pair is None:
             show.lead("No case passes these filters.", "Clear one to see more.")
@@ -132,13 +132,18 @@ def _selection(gate: Gate, cases: CaseList, list_id: str) -> tuple[int | None, P
     return index, pair
 
 
-def _list(gate: Gate, cases: CaseList, list_id: str, index: int | None) -> None:
-    settled = {
+def _list(gate: Gate, cases: CaseList, list_id: str, index: int | None, pair: Pair | None) -> None:
+    settled: dict[str, str] = {
         case: state for state, ids in gate.evidence.regressions.items() if state != "open" for case in ids
     }
+    wrong = {
+        case for (case, _), entry in gate.evidence.triage.items() if entry.triage.finding == "wrong-test"
+    }
+    settled |= {case: "wrong-test" for case in wrong if settled.get(case) == "accepted"}
     start = (index or 0) // PAGE_SIZE * PAGE_SIZE
     data = {
         "list": list_id,
+        "case": pair and pair.case_id,
         "rows": html.part("comparison", "list_rows", cases.page(start, PAGE_SIZE), start, settled),
         "start": start,
         "size": PAGE_SIZE,

@@ -14,7 +14,7 @@ from promptreg.review.calibration import Calibration
 from promptreg.review.exposure import note_opened
 from promptreg.review.items import Subject, population
 from promptreg.review.reviews import live_reviews
-from promptreg.ui import access, show
+from promptreg.ui import access, address, show
 from promptreg.ui.navigation import page_file
 from promptreg.ui.review_setup import start_and_label
 
@@ -63,17 +63,17 @@ def judge_panel(gate: Gate, entry: Judged, index: int) -> None:
         show.part("judges", "calibration", entry.judge, entry.what, entry.among_people)
         _calibrate(entry, index)
         if disagreements := entry.judge.disagreements[:1000]:
-            titles = [
-                f"{found.case_id}: people {found.people}, the judge {found.judge}" for found in disagreements
-            ]
-            chosen = st.selectbox(
+            by_key = {f"{place}-{found.case_id}": found for place, found in enumerate(disagreements, 1)}
+            key = st.selectbox(
                 f"Disagreements ({len(entry.judge.disagreements):,} of {len(entry.judge.compared):,})",
-                range(len(titles)),
-                format_func=titles.__getitem__,
-                key=f"disagreement:{index}",
+                by_key,
+                format_func=lambda key: (
+                    f"{by_key[key].case_id}: people {by_key[key].people}, the judge {by_key[key].judge}"
+                ),
+                **address.linked(f"disagreement{index + 1}", by_key, next(iter(by_key))),
             )
-            show.part("judges", "reason", disagreements[chosen])
-            _case(gate, disagreements[chosen].case_id)
+            show.part("judges", "reason", by_key[key])
+            _case(gate, by_key[key].case_id)
 
 
 def _calibrate(entry: Judged, index: int) -> None:

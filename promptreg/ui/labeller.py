@@ -93,12 +93,18 @@ def _work(board: Board, review: Review, rater: str, adjudication: bool) -> dict[
         "queue": f"{review.id}:{rater}:{adjudication}",
         "items": [{"token": token, "html": drawn[token]} for token in tokens],
         "questions": [_question(question) for question in questions_of(board)],
-        "mine": len(board.done_by[rater]),
+        "mine": _adjudicated_by(board, rater) if adjudication else len(board.done_by[rater]),
         "done": len(board.full),
         "total": board.size,
         "banner": _banner(board, review, adjudication),
         "whenEmpty": _when_empty(board, review, rater, adjudication),
     }
+
+
+def _adjudicated_by(board: Board, rater: str) -> int:
+    return sum(
+        any(vote.adjudicates and vote.rater == rater for vote in votes) for votes in board.votes.values()
+    )
 
 
 def _banner(board: Board, review: Review, adjudication: bool) -> str | None:
@@ -110,6 +116,8 @@ def _banner(board: Board, review: Review, adjudication: bool) -> str | None:
 
 
 def _when_empty(board: Board, review: Review, rater: str, adjudication: bool) -> str:
+    if review.is_superseded:
+        return "A newer review has taken this one's place. Its labels are kept. Choose the new one above."
     if review.ended_at:
         return "This review is closed. Its labels are kept."
     if adjudication:

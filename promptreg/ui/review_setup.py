@@ -47,6 +47,8 @@ def _choices(subject: Subject, sets: list[str], judges: list[str]) -> None:
         if subject.baseline or any(criterion.per_output for criterion in rubric.criteria)
     }
     with st.form("review_form", border=False, width=520):
+        # On top, because a low window cuts the popover short.
+        starting = st.container(horizontal=True, vertical_alignment="center")
         left, right = st.columns(2)
         name = left.selectbox("Rubric", rubrics, format_func=lambda name: rubrics[name].title)
         raters = right.number_input("Raters for each item", 1, 15, 1)
@@ -65,7 +67,7 @@ def _choices(subject: Subject, sets: list[str], judges: list[str]) -> None:
         show.quiet(
             "These are fixed once it starts. It supersedes a review of these runs by the same rubric, and the gate says so."
         )
-        if st.form_submit_button("Start the review", type="primary"):
+        if starting.form_submit_button("Start the review", type="primary"):
             given = {
                 "cases": cases,
                 "set": in_set,

@@ -12,6 +12,7 @@ from promptreg.gate.verdicts import latest_by_candidate, suite_baseline
 from promptreg.model.run import Run
 from promptreg.model.verdict import Verdict
 from promptreg.reports import charts, html
+from promptreg.reports.history_charts import history_chart, measures_over_time
 from promptreg.review.check_calibration import CheckJudges
 from promptreg.ui import address, shared, show
 from promptreg.ui.navigation import page_file
@@ -35,14 +36,17 @@ def in_words(suite: str, runs: Sequence[Run]) -> tuple[str, str]:
 
 
 def trends(runs: Sequence[Run]) -> None:
+    if not (measures := measures_over_time(runs)):
+        show.quiet(
+            "These runs have no results, scores, costs or latencies to plot. A blind review's tally is on Decision."
+        )
+        return
     verdicts = latest_by_candidate(shared.project().workspace)
     judges = CheckJudges(shared.project().workspace).at_latest(runs)
-    for column, (title, measure) in zip(
-        cycle(st.columns(2, gap="medium")), charts.measures_over_time(runs).items()
-    ):
+    for column, (title, measure) in zip(cycle(st.columns(2, gap="medium")), measures.items()):
         with column:
             judge = judges.get(title.removeprefix("Score: "))
-            show.chart(charts.with_judge(title, judge), charts.history_chart(runs, title, measure, verdicts))
+            show.chart(charts.with_judge(title, judge), history_chart(runs, title, measure, verdicts))
     if judges:
         show.quiet(
             f"Graded by a model, with its calibration on the newest run it graded. {phrases.calibrations(judges)}."

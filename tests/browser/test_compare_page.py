@@ -1,6 +1,15 @@
 from playwright.sync_api import expect
 
-from tests.browser.actions import at_rest, case_shown, choose, downloaded, go_to, record_verdict, visit
+from tests.browser.actions import (
+    SETTLE_MS,
+    at_rest,
+    case_shown,
+    choose,
+    downloaded,
+    go_to,
+    record_verdict,
+    visit,
+)
 from tests.builders import add_run, jsonl, source, trial, trials
 
 RISKY = "![x](http://127.0.0.1:9/a.png) <img src='/b.png'><b>bold</b> $HOME/$USER -> :red[x]"
@@ -124,6 +133,7 @@ def test_a_regression_goes_through_triage_to_a_verdict_history_and_the_report(
     page.get_by_text("All 2 regressed cases in the list").click()
     expect(page.get_by_role("listbox", name="Cases")).to_be_focused()
     at_rest(page)
+    page.wait_for_timeout(SETTLE_MS)
     page.keyboard.press("2")
     expect(page.locator(".status")).to_have_attribute("data-status", "no-regression")
     assert {
@@ -155,6 +165,28 @@ def test_a_regression_goes_through_triage_to_a_verdict_history_and_the_report(
     expect(offline.locator(".verdict")).to_have_text(as_it_stood, use_inner_text=True)
     expect(offline.locator(".card.candidate")).to_contain_text(counts)
     expect(offline.locator(".js-plotly-plot .main-svg").first).to_be_visible()
+
+
+def test_a_finding_never_lands_on_the_case_just_left_and_back_returns_to_the_case(project, server, page):
+    add_run(project, trials("p" * 9), "old")
+    add_run(project, trials("f" * 9), "new")
+    visit(page, f"{server.url}/compare?baseline=old&candidate=new")
+    page.get_by_role("textbox", name="Your name").fill("Ann")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("listbox", name="Cases")).to_be_focused()
+    for number in range(1, 5):
+        at_rest(page)
+        page.wait_for_timeout(SETTLE_MS)
+        page.keyboard.type("j2")
+        expect(case_shown(page)).to_have_text(f"c{number}")
+    at_rest(page)
+    page.wait_for_timeout(SETTLE_MS)
+    page.keyboard.press("4")
+    expect(page.locator(".case-list [aria-selected=true]")).to_contain_text("wrong test")
+    assert {case for case, _ in project.gate("old", "new").evidence.triage} == {"c4"}
+    go_to(page, "Decision")
+    page.go_back()
+    expect(case_shown(page)).to_have_text("c4")
 
 
 def test_every_empty_page_says_what_to_do_next(server, page):

@@ -5,6 +5,7 @@ from collections import Counter
 from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
+from promptreg.review.reviews import close_review
 from promptreg.review.votes import LABELLED
 from tests.browser.actions import (
     SETTLE_MS,
@@ -164,6 +165,38 @@ def test_a_whole_rubric_is_written_started_and_filled_by_keyboard(project, serve
     page.locator("input[type=file]").set_input_files(workbook)
     expect(page.get_by_text("Not answered: 1 row")).to_be_visible()
     assert project.gate(*runs).evidence.reviews[0].holding == {"Bo": [2]}
+
+
+def test_undo_keeps_a_rubrics_other_answers_and_a_closed_review_takes_no_more(project, server, page):
+    desk = Desk(project, open_text_pair(project, 30), "factuality")
+    visit(page, f"{server.url}/review")
+    give_name(page, "Ann")
+    first = item_shown(page)
+    press_on_item(page, "pp33ppu")
+    assert item_shown(page) == first
+    press_on_item(page, "f")
+    all_saved(page)
+    assert [vote.value for votes in desk.status.board.votes.values() for vote in votes] == [
+        "pass",
+        "pass",
+        3,
+        3,
+        "pass",
+        "fail",
+    ]
+    close_review(project.workspace, desk.review)
+    press_on_item(page, "s")
+    expect(page.locator(".labeller")).to_contain_text("This review is closed")
+
+
+def test_an_arrow_in_a_pane_scrolls_it_and_labels_nothing(project, server, page):
+    Desk(project, open_text_pair(project, 3))
+    visit(page, f"{server.url}/review")
+    give_name(page, "Ann")
+    first = item_shown(page)
+    page.locator(".labeller .output .pane").first.focus()
+    press_on_item(page, ["ArrowRight"])
+    assert item_shown(page) == first
 
 
 def test_ten_browsers_lose_and_repeat_nothing_across_a_kill_and_a_closed_tab(project, server, new_page):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from promptreg.reports.charts import history_chart, measures_over_time
+from promptreg.reports.history_charts import history_chart, measures_over_time
 from tests.builders import add_run, trial
 from tests.judges import texts_in, verdict
 from tests.mock_provider import Raw, Say, http_error

@@ -161,6 +161,54 @@ def test_model_ids_are_masked_and_ordinary_words_are_not(project):
     )
 
 
+def test_model_names_as_people_and_models_spell_them(project):
+    blinder = Blinder(Desk(project, open_text_pair(project, 1)).subject)
+    assert blinder.mask("Llama 3.1, Gemini 2.5 Pro, Qwen 2.5, GPT\u20114o") == ", ".join(["[model]"] * 4)
+    assert blinder.mask(text := "Form PHI-2024, 9\u201311, fed the llama 3 times") == text
+
+
+def said(*texts):
+    return [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(texts)]
+
+
+@pytest.mark.parametrize(
+    ("recorded", "turns"),
+    [
+        ({"messages": said("question a", "new")}, [0, 0]),
+        ({"messages": said("PROMPT: think first. question a", "new")}, [0, 0]),
+        ({"messages": said("PROMPT question a", "Which order?", "A-1", "new")}, [1, 3]),
+    ],
+)
+def test_both_sides_are_drawn_alike_and_without_their_prompts(project, recorded, turns):
+    rows = trial("a", None, output="old"), trial("a", None, output="new", **recorded)
+    desk = Desk(project, [add_run(project, [row]) for row in rows])
+    (item,) = Blinder(desk.subject).show([(desk.board.items[0], False)])
+    assert [len(output.messages) for output in item.outputs] == turns
+    assert (item.input, "PROMPT" in str(item)) == ("question a", False)
+
+
+def test_a_skip_that_holds_up_the_decision_comes_back_and_names_no_side_meanwhile(project):
+    desk = Desk(project, open_text_pair(project, 60))
+    (first,) = desk.take("Ann", 1)
+    desk.act("Ann", first, "skip", flagged=True)
+    assert desk.status.remarks[0].first is None
+    desk.label("Ann", 9, prefers("new"))
+    assert desk.take("Ann", 1) != [first]
+    desk.label("Ann", 1, prefers("new"))
+    assert desk.take("Ann", 1) == [first]
+
+
+def test_labels_that_were_not_blind_show_no_lack_of_difference(project):
+    desk = Desk(project, open_text_pair(project, 10))
+    for item in desk.board.items[:6]:
+        note_opened(desk.subject, item.case_id, Person("Ann"))
+    desk.label("Ann", 10, prefers("new"))
+    assert (desk.status.outcome.state, desk.status.outcome.more_needed) == ("undecided", 6)
+    assert "waits on item 1 " in desk.status.hold_up()
+    desk.label("Bo", 10, prefers("new"))
+    assert desk.status.outcome.state == "cleared"
+
+
 @pytest.mark.parametrize(
     ("word", "status", "suggestion"),
     [("new", "no-regression", "adopt"), ("old", "blocked", "advise against")],

@@ -134,6 +134,13 @@ def test_a_workbook_is_blind_holds_its_slots_and_comes_back(project, cli):
     assert all(any(cell.startswith("=OLD()") for cell in row) for row in rows)
     assert [cli("review", "import", "filled.xlsx", "--json").json["added"] for _ in range(2)] == [6, 0]
     assert desk.status.deciding.in_words().startswith("6 for the candidate")
+    for wins, letters in ((0, "BA"), (6, "AB")):
+        fill(
+            "bo.xlsx",
+            lambda row, letters=letters: row | {"your answer: overall": letters[row["B"].startswith("新的")]},
+        )
+        assert "Replaced: 6 earlier answers" in cli("review", "import", "filled.xlsx").out
+        assert desk.status.deciding.majority["candidate"] == wins
     fill("bo.xlsx", lambda row: row | {"your answer: overall": "both"})
     assert (
         'row 2, column "your answer: overall": "both" is not one of'

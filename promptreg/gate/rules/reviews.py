@@ -24,7 +24,7 @@ _DECIDED = ("cleared", "graded", "worse")
 def blind_reviews(evidence: Evidence) -> Iterator[Finding]:
     for status in evidence.reviews:
         board, counts = status.board, status.deciding.in_words()
-        message = f"Blind review by {board.rubric.title}: {counts}. {status.outcome.sentence}"
+        message = f"{'Blind review' if board.review else 'Labels'} by {board.rubric.title}: {counts}. {status.outcome.sentence}"
         yield Finding(
             "blind_review",
             _STANDINGS.get(status.outcome.state, "note"),

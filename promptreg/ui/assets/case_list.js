@@ -2,6 +2,9 @@
 
 const STEPS = { j: 1, n: 1, ArrowRight: 1, k: -1, p: -1, ArrowLeft: -1 };
 const STEPS_IN_LIST = { ArrowDown: 1, ArrowUp: -1 };
+const TRIAGE_KEYS = ["0", "1", "2", "3", "4"];
+const SETTLE_MS = 300; // a finding given sooner after a case appears was meant for the one before
+const FIELDS = "input:not([type=checkbox]), textarea, [contenteditable]";
 
 class CaseList {
   constructor(parent) {
@@ -27,6 +30,8 @@ class CaseList {
     };
     this.onKey = this.onKey.bind(this);
     window.addEventListener("keydown", this.onKey);
+    this.guardTriage = this.guardTriage.bind(this);
+    window.addEventListener("keydown", this.guardTriage, true);
     // Streamlit ignores the triage keys while a field has the focus, so a finished field hands it back.
     const handBack = ({ type, key, target }) => {
       const isTicked = (type === "click" || key === " ") && target.closest(".st-key-triage [data-testid=stCheckbox]");
@@ -41,6 +46,7 @@ class CaseList {
     const waiting = this.nonce && this.nonce !== data.nonce && data.list === this.data.list;
     // The server escaped all of the text in this markup.
     if (data.rows !== this.data?.rows) this.rows.innerHTML = data.rows;
+    if (this.data && data.case !== this.data.case) this.changedAt = performance.now();
     this.data = data;
     if (!waiting) [this.index, this.nonce] = [data.index, null];
     this.draw();
@@ -69,10 +75,18 @@ class CaseList {
     this.setStateValue("pick", { list: this.data.list, index, nonce: this.nonce });
   }
 
+  // Until the server has drawn the chosen case, the triage buttons are still those of the one before.
+  guardTriage(event) {
+    if (!this.root.isConnected) return window.removeEventListener("keydown", this.guardTriage, true);
+    if (!TRIAGE_KEYS.includes(event.key) || event.target.closest?.(FIELDS)) return;
+    const isStale = this.nonce || document.querySelector(".st-key-triage [data-stale=true]");
+    if (isStale || event.repeat || performance.now() - this.changedAt < SETTLE_MS) event.stopPropagation();
+  }
+
   onKey(event) {
     if (!this.root.isConnected) return window.removeEventListener("keydown", this.onKey);
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    if (event.target.closest?.("input:not([type=checkbox]), textarea, [contenteditable]")) return;
+    if (event.target.closest?.(FIELDS)) return;
     const usesArrows = event.target.closest?.("[role=tablist], [role=radiogroup], [role=toolbar], .pane");
     const step = (event.target === this.rows && STEPS_IN_LIST[event.key]) || (!(usesArrows && event.key.length > 1) && STEPS[event.key]);
     if (!step) return;

@@ -77,8 +77,8 @@ class Labeller {
     this.flag = keyed("g", "Flag", () => this.toggleFlag());
     this.skip = keyed("s", "Skip", () => this.settled() && this.finish("skip"));
     this.undoButton = keyed("u", "Undo", () => this.undo());
-    const keys = KEY_LIST.map(([key, does]) => element("tr", {}, element("th", {}, key), element("td", {}, does)));
-    this.keyList = element("table", { hidden: true, className: "key-list" }, ...keys);
+    const keys = KEY_LIST.map(([key, does]) => element("span", {}, element("b", {}, key), ` ${does}`));
+    this.keyList = element("div", { hidden: true, className: "key-list" }, ...keys);
     const help = keyed("?", "Keys", () => (this.keyList.hidden = !this.keyList.hidden));
     const commenting = keyed("c", "", () => this.comment.focus());
     commenting.ariaLabel = "Write a comment";
@@ -102,13 +102,17 @@ class Labeller {
     if (data.queue !== this.data?.queue) {
       this.history = [];
       this.current = null;
+      // The picker that chose this review would take the keys.
+      if (this.data?.queue && document.activeElement?.role === "combobox") document.activeElement.blur();
     }
     this.data = data;
     data.saved.forEach((id) => this.outbox.remove(id));
     data.foreign.forEach((id) => this.foreign.add(id));
     this.comment.maxLength = data.longestComment;
     this.root.classList.toggle("idle", !data.queue);
-    if (!this.current) this.show(this.next());
+    // The review was closed, or the item went to someone else. An undone item is not in the list until the server knows.
+    const isListed = data.items?.some((item) => item.token === this.current?.token);
+    if (!this.current || !(isListed || this.isUndone || this.pending().length)) this.show(this.next());
     this.drawStatus();
   }
 
@@ -123,9 +127,12 @@ class Labeller {
 
   show(item, action = {}) {
     this.current = item;
+    this.isUndone = Boolean(action.id);
     this.shownAt = performance.now();
-    this.values = (this.data.questions ?? []).map(() => null);
-    this.active = 0;
+    // Undoing an item takes back its last answer, and leaves the others.
+    const kept = action.values?.slice(0, -1) ?? [];
+    this.values = (this.data.questions ?? []).map((_, index) => kept[index] ?? null);
+    this.active = kept.length;
     this.comment.value = action.comment ?? "";
     this.flag.ariaPressed = String(action.flagged ?? false);
     this.item.dataset.token = item?.token ?? "";
@@ -134,6 +141,13 @@ class Labeller {
     else this.item.replaceChildren(element("p", { className: "lead" }, this.pending().length ? "Waiting for the server…" : (this.data.whenEmpty ?? "")));
     for (const control of [this.comment, this.flag, this.skip]) control.disabled = !item;
     this.drawQuestions();
+    if (this.history?.length) this.bringIntoView();
+  }
+
+  // Each item is read from its top, and one that does not fit gets the whole screen.
+  bringIntoView() {
+    const { top, bottom } = this.root.getBoundingClientRect();
+    if (top < parseFloat(getComputedStyle(this.root).scrollMarginTop) || bottom > innerHeight) this.root.scrollIntoView();
   }
 
   // Only the question at hand shows its options, which leaves the screen to the outputs.
@@ -245,19 +259,20 @@ class Labeller {
     if (event.target === this.comment && ["Enter", "Escape"].includes(event.key)) return this.comment.blur();
     if (event.target.closest?.("input:not([type=checkbox], [type=radio]), textarea, select, [contenteditable]")) return;
     if (event.repeat && ["Enter", " "].includes(event.key) && this.root.contains(event.target)) return event.preventDefault();
-    const act = this.actionFor(ALSO[event.key] ?? (event.key.length === 1 ? event.key.toLowerCase() : event.key), event);
+    if (event.key.startsWith("Arrow") && event.target.closest?.(".pane")) return; // they scroll it
+    const act = this.actionFor(ALSO[event.key] ?? (event.key.length === 1 ? event.key.toLowerCase() : event.key));
     if (!act) return;
     event.preventDefault();
     event.stopPropagation();
     if (!event.repeat) act();
   }
 
-  actionFor(key, event) {
+  actionFor(key) {
     const questions = this.current ? this.data.questions : [];
     const option = questions[this.active]?.options.find((option) => option.key === key);
     if (option) return () => this.answer(this.active, option.value);
     const step = { ArrowUp: -1, ArrowDown: 1 }[key];
-    if (step && questions[1] && !event.target.closest?.(".pane")) return () => this.turnTo(this.active + step);
+    if (step && questions[1]) return () => this.turnTo(this.active + step);
     return {
       c: () => this.comment.focus(),
       g: () => this.toggleFlag(),
