@@ -54,6 +54,9 @@ def store_runs(
             manifests = list(threads.map(write, range(len(runs)), runs))
         with workspace.ledger.transaction():
             before_listing(manifests)
+            newest = {
+                (one.suite, one.name): id_ for id_, one in reversed(Catalog(workspace).listings.items())
+            }
             for number, (run, manifest) in enumerate(zip(runs, manifests, strict=True)):
                 workspace.keep(staging / str(number), manifest.revision)
                 listing = Listing(
@@ -68,7 +71,8 @@ def store_runs(
                 )
                 ids.append(list_run(workspace, listing))
                 # A steady target can give an earlier run again, which its name must then mean.
-                change_run(workspace, ids[-1], recorded_at=listing.recorded_at, commit=listing.commit)
+                if newest.get((run.suite, run.name), ids[-1]) != ids[-1]:
+                    change_run(workspace, ids[-1], recorded_at=listing.recorded_at, commit=listing.commit)
                 if run.conditions:
                     workspace.ledger.append([conditions_event(manifest.revision, run.conditions)])
     catalog = Catalog(workspace)

@@ -64,10 +64,12 @@ def _choices(subject: Subject, sets: list[str], judges: list[str]) -> None:
             "Only a random sample of", min_value=1, value=None, placeholder="Every case"
         )
         judge = right.selectbox("Stop sooner with the judge", judges, index=None, placeholder="No judge")
-        show.quiet(
-            "These are fixed once it starts. It supersedes a review of these runs by the same rubric, and the gate says so."
-        )
-        if starting.form_submit_button("Start the review", type="primary"):
+        is_started = starting.form_submit_button("Start the review", type="primary")
+        with starting:
+            show.quiet(
+                "Its choices are then fixed. It supersedes a review of these runs by the same rubric, and the gate says so."
+            )
+        if is_started:
             given = {
                 "cases": cases,
                 "set": in_set,

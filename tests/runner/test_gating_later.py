@@ -56,6 +56,13 @@ def test_a_name_means_the_last_run_even_if_it_repeats_an_earlier_one(cli, suite)
         assert cli("gate", "baseline", "candidate").code == code
 
 
+def test_a_run_that_comes_out_the_same_again_keeps_its_date(project, cli, suite):
+    cli("run", steady_agent(suite))
+    first = project.run("baseline").listing.recorded_at
+    cli("run", "suite.yaml")
+    assert project.run("baseline").listing.recorded_at == first
+
+
 def test_cases_that_the_graded_runs_lack_are_incomplete(project, cli, suite):
     for name in ("before", "after"):
         add_run(project, [trial("c0", None, input="q0", output=f"ok {name}")], name)
