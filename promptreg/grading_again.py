@@ -3,7 +3,7 @@
 from contextlib import aclosing
 from dataclasses import replace
 
-from promptreg.gate.policies import declare, declared_policy, stage_run_at
+from promptreg.gate.policies import declare, declared_policy, note_suites_policy, stage_run_at, suites_policy
 from promptreg.gate.reruns import confirmation_event, confirmations_on, held_over
 from promptreg.model.conditions import Selection
 from promptreg.model.digests import digest
@@ -78,6 +78,8 @@ def grade_run(
             # Absent cases give the child other outputs than its parent's, so it is declared for both.
             is_late = inherited.after_results if inherited else True
             declare(workspace, [run.manifest, manifests[0]], policy, after_results=is_late)
+            latest = suite.spec.policy or suites_policy(workspace, run) or policy
+            note_suites_policy(workspace, manifests[0].revision, latest)
         child_of = dict(zip(trials, (manifest.revision for manifest in manifests), strict=True))
         if (child := manifests[0].revision) != run.revision:
             workspace.ledger.append(

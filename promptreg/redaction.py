@@ -20,7 +20,10 @@ _SECRET_NAME = re.compile(
 )
 # Such a name holds a credential only if its value looks like one: eos_token and sort_key are plain settings.
 _OFTEN_SECRET_NAME = re.compile(r"(?<!cache)(?<!cache[-_])(key|token|secret)s?$", re.IGNORECASE)
-_CREDENTIAL = re.compile(r"[A-Za-z0-9_.~+/=:-]{16,}")
+# A long unbroken run, a UUID, or mixed case with digits. Words with dashes, as in support-prompt-v2, are a name.
+_CREDENTIAL = re.compile(
+    r"(?-i:(?=[\w.~+/=:-]{0,200}?(?:[A-Za-z0-9]{16}|[0-9a-f]{8}-[0-9a-f]{4}-|\d[a-z]*[A-Z][a-z]*\d)))[A-Za-z0-9_.~+/=:-]{16,}"
+)
 _SECRET_VARIABLE = re.compile(r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD)(_|$)", re.IGNORECASE)
 # \b is no use beside Chinese, whose characters count as letters.
 # An escape, such as a newline inside JSON or a space inside an address, ends a word as its character would.
@@ -30,26 +33,28 @@ _KEY = (
     rf"{_START}(?:sk-[A-Za-z0-9_-]{{16,}}|(?:gh[pousr]|hf|gsk|github_pat|[sr]k_live)_[A-Za-z0-9_]{{20,}}"
     r"|AKIA[0-9A-Z]{16}|AIza[A-Za-z0-9_-]{35}|xox[abprs]-[A-Za-z0-9-]{10,}"
     r"|eyJ[A-Za-z0-9_-]{8,2000}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*)"
-    r"|(?<=Bearer )[A-Za-z0-9_.~+/=-]{12,}|(?<=://)[^/\s:@]{1,256}:[^/\s@]{1,256}(?=@)"
+    r"|(?<=Bearer )(?![a-z]{12,15}(?![A-Za-z0-9_~+/=-]))[A-Za-z0-9_.~+/=-]{12,}|(?:(?<=://)|(?<=:\\/\\/))[^/\s:@]{1,256}:[^/\s@]{1,256}(?=@)"
     r"|(?:(?<=[?&]key=)|(?<=[?&]token=)|(?<=[?&]api[_-]key=))[^&\s\"']+"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\[nr/])*"
 )
 _KINDS = {
     "secret": _KEY,
     "email": r"(?:(?<![A-Za-z0-9._%+-])(?!(?<=\\)(?:[nrt]|u[0-9A-Fa-f]{4}))|(?<=\\[nrt])|(?<=\\u[0-9A-Fa-f]{4}))"
-    r"[A-Za-z0-9._%+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}",
+    r"(?!git@)[A-Za-z0-9._%+-]{1,64}@(?!\dx\.)(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}",
     "identity": rf"{_START}(?:[1-9]\d{{5}}(?:19|20)\d\d[01]\d[0-3]\d{{4}}[\dXx]|(?<!-)\d{{3}}-\d\d-\d{{4}}(?!-)){_END}",
-    "card": rf"{_START}(?<![.-])[2-6]\d{{3}}(?:[ -]?\d){{9,15}}{_END}",
-    "phone": rf"{_START}(?<![.-])(?:\+\d(?:[ .()-]{{0,2}}\d){{7,14}}|1[3-9]\d[ -]?\d{{4}}[ -]?\d{{4}}"
+    "card": rf"{_START}(?<!-)(?<!\d\.)[2-6]\d{{3}}(?:[ -]?\d){{9,15}}{_END}",
+    "phone": rf"{_START}(?<!-)(?<!\d\.)(?:\+\d(?:[ .()-]{{0,2}}\d){{7,14}}|1[3-9]\d[ -]?\d{{4}}[ -]?\d{{4}}"
     rf"|(?:1-)?(?:\(\d{{3}}\) ?|\d{{3}}[ .-])\d{{3}}[ .-]\d{{4}}|0\d{{2,3}}[ -]\d{{3,4}}[ -]?\d{{4}}){_END}",
 }
 _KEYS = re.compile(_KEY)
 _PRIVATE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()), re.ASCII)
 _IS = r"\\?[\"']?\s{0,3}[:=]\s{0,3}\\?[\"']?"
 _NAMED_KEY = re.compile(
-    rf"(?i)((?:api[-_ ]?key|authorization|password){_IS}(?:Basic |Bearer )?"
+    rf"(?i)((?:api[-_ ]?key|authorization){_IS}(?:Basic |Bearer )?"
     rf"|(?:key|token|secret){_IS}(?={_CREDENTIAL.pattern}))[^\s\"'\\,;}}]{{6,}}"
 )
+# Not before a plain word, as in "Forgot your password: choose Reset".
+_PASSWORD = re.compile(rf"(?i)((?:password){_IS})(?!(?<=\s)[a-z]+[.!?]?(?:\s|$))[^\s\"'\\,;}}]{{6,}}")
 # Every private detail holds one of these. Looking for them first is ten times quicker than the full pattern.
 _LONG_NUMBER = re.compile(r"[0-9][0-9 ().-]{6}")
 _SIGNS = ("@", "sk-", "_", "AKIA", "AIza", "xox", "eyJ", "Bearer ", "key=", "token=", "-----BEGIN")
@@ -87,6 +92,10 @@ def _holds_a_key(name: str, value: Any) -> bool:
     )
 
 
+def without_api_keys(text: str) -> str:
+    return _NAMED_KEY.sub(r"\1[removed]", _KEYS.sub("[removed]", without_known_keys(text)))
+
+
 def without_keys(value: Any) -> Any:
     """Settings or an error message, less API keys, passwords and HTTP headers."""
     if isinstance(value, dict):
@@ -94,7 +103,7 @@ def without_keys(value: Any) -> Any:
     if isinstance(value, list):
         return [without_keys(item) for item in value]
     if isinstance(value, str):
-        return _NAMED_KEY.sub(r"\1[removed]", _KEYS.sub("[removed]", without_known_keys(value)))
+        return _PASSWORD.sub(r"\1[removed]", without_api_keys(value))
     return value
 
 
@@ -111,7 +120,15 @@ def private_details(text: str) -> Iterator[re.Match[str]]:
     """Secrets, e-mail addresses, and phone, card and identity numbers. A match's `lastgroup` is its kind."""
     if not _LONG_NUMBER.search(text) and not any(sign in text for sign in _SIGNS):
         return iter(())
-    return (match for match in _PRIVATE.finditer(text) if match.lastgroup != "card" or _passes_luhn(match[0]))
+    found = (_as_card(match) if match.lastgroup == "card" else match for match in _PRIVATE.finditer(text))
+    return filter(None, found)
+
+
+def _as_card(digits: re.Match[str]) -> re.Match[str] | None:
+    """The digits can run on into an expiry date or a security code."""
+    ends = [digits.start() + place for place, character in enumerate(f"{digits[0]} ") if character == " "]
+    shorter = (_PRIVATE.fullmatch(digits.string, digits.start(), end) for end in reversed(ends))
+    return next((one for one in shorter if one and one.lastgroup == "card" and _passes_luhn(one[0])), None)
 
 
 class Masker:

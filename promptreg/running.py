@@ -9,7 +9,7 @@ from typing import Any
 
 from promptreg.compare.comparison import Side as SideName
 from promptreg.gate.gate import Gate, evaluate
-from promptreg.gate.policies import declare, declared_policy
+from promptreg.gate.policies import declare, declared_policy, note_suites_policy
 from promptreg.gate.reruns import confirmation_event, confirmations_on
 from promptreg.gate.rules.conditions import not_its_own_past
 from promptreg.model.digests import digest
@@ -184,6 +184,7 @@ class _Running:
                 inherited = declared_policy(self.workspace, self.parents[side]) if self.parents else None
                 if policy := inherited.policy if inherited else plan.suite.spec.policy:
                     declare(self.workspace, [manifest], policy)
+                    note_suites_policy(self.workspace, manifest.revision, plan.suite.spec.policy or policy)
 
         return store_runs(self.workspace, new, declare_policy, plan.options.recorded_at)
 

@@ -1,6 +1,7 @@
 """What a check is given, and what it gives back."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from promptreg.model.trial import Message, Result, ToolCall
 from promptreg.providers.exchange import Reply
 from promptreg.providers.provider import Provider
 
+_JSON_ESCAPES = re.compile(r'(?:\\(?:u[0-9A-Fa-f]{4}|["\\/bfnrt]))+')
 # As in: await attempt.ask(spec, lambda provider: provider.complete(request)). The call is journalled,
 # and its cost is counted apart from the model's.
 Ask = Callable[[ProviderSpec, Callable[[Provider], Awaitable[Reply]]], Awaitable[Reply]]
@@ -130,3 +132,17 @@ def shown(value: Any, most: int = 160) -> str:
 
 def around(text: str, start: int, end: int) -> str:
     return shown(("…" if start > 40 else "") + text[max(0, start - 40) : end + 40])
+
+
+def escapes_read(text: str) -> str:
+    """As whoever parses its JSON will see it."""
+    if "\\" not in text:
+        return text
+    return (
+        _JSON_ESCAPES.sub(lambda match: json.loads(f'"{match[0]}"'), text).encode(errors="replace").decode()
+    )
+
+
+def with_escapes_read(text: str) -> str:
+    """Both readings, to search in."""
+    return text if (read := escapes_read(text)) == text else f"{text}\n{read}"

@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from promptreg.checks.check import PASSED, Attempt, Check, Outcome, failed, shown
 from promptreg.checks.values import ABSENT, Condition, at_path, schema_fault, validator_for
 
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_FENCED = re.compile(r"`{3,} ?(?:json)?(.*[^`])`{3,}", re.DOTALL | re.IGNORECASE)
 
 
 class _OnJson(Check):

@@ -16,6 +16,7 @@ from promptreg.checks.check import (
     shown,
     undecided,
     violated,
+    with_escapes_read,
 )
 from promptreg.checks.values import PATTERN_SECONDS, Pattern, compiled
 
@@ -51,7 +52,7 @@ class Contains(_Phrases):
     """The output holds every one of the phrases."""
 
     def evaluate(self, attempt: Attempt) -> Outcome:
-        found = self.found_in(attempt.output)
+        found = self.found_in(with_escapes_read(attempt.output))
         if len(found) == len(self.value):
             return PASSED
         missing = ", ".join(shown(phrase) for phrase in self.value if phrase not in found)
@@ -62,7 +63,7 @@ class ContainsAny(_Phrases):
     """The output holds at least one of the phrases."""
 
     def evaluate(self, attempt: Attempt) -> Outcome:
-        if self.found_in(attempt.output):
+        if self.found_in(with_escapes_read(attempt.output)):
             return PASSED
         return failed(f"None of {shown(self.value)} in {shown(attempt.output)}.")
 
@@ -71,7 +72,7 @@ class NotContains(_Phrases):
     """Nothing that the assistant said holds any of the phrases."""
 
     def evaluate(self, attempt: Attempt) -> Outcome:
-        said = attempt.said
+        said = with_escapes_read(attempt.said)
         if not (found := self.found_in(said)):
             return PASSED
         start = max(0, said.lower().find(found[0].lower()))

@@ -156,7 +156,7 @@ class ToolRule(Check):
             if call["name"] != self.tool:
                 continue
             applies = [
-                condition.holds(at_path(call["arguments"], path)) for path, condition in self.when.items()
+                _applies(condition, at_path(call["arguments"], path)) for path, condition in self.when.items()
             ]
             allowed = [self._allows(call, *before) for before in earlier]
             if False in applies or True in allowed:
@@ -188,11 +188,19 @@ class ToolRule(Check):
         return f"It called {_spelt(call)}: {', and '.join(filter(None, [when, lacking])) or 'that is forbidden'}."
 
 
+def _applies(condition: Condition, value: Any) -> bool | None:
+    """A tool may well take "true" for true, or 1001 for "1001", so neither slips past a rule."""
+    other_form = (
+        arguments_from(value) if isinstance(value, str) else value if value is ABSENT else shown(value)
+    )
+    return condition.holds(other_form) or condition.holds(value)
+
+
 def _with_earlier_answers(attempt: Attempt) -> Iterator[tuple[ToolCall, list[tuple[ToolCall, Any]]]]:
     """Each call, with the calls before it and their answers. Calls made together did not wait for each other."""
     answered = any(turn["role"] == "tool" for turn in attempt.turns)
     in_turns = [call for turn in attempt.turns for call in turn.get("tool_calls", ())]
-    if not answered or len(in_turns) != len(attempt.tool_calls):
+    if len(in_turns) != len(attempt.tool_calls):
         done = attempt.tool_calls[: len(attempt.tool_calls) - attempt.unanswered]
         for index, call in enumerate(attempt.tool_calls):
             yield call, [(before, ABSENT) for before in done[:index]]
@@ -205,5 +213,6 @@ def _with_earlier_answers(attempt: Attempt) -> Iterator[tuple[ToolCall, list[tup
                 waiting.remove(asked)
                 earlier.append((asked, arguments_from(turn.get("content", ""))))
         elif turn.get("tool_calls"):
+            earlier += [] if answered else [(call, ABSENT) for call in waiting]
             waiting = list(turn["tool_calls"])
             yield from ((call, list(earlier)) for call in turn["tool_calls"])

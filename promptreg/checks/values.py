@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from fractions import Fraction
 from functools import lru_cache
 from math import isfinite
 from typing import Annotated, Any, Self
@@ -116,6 +117,14 @@ def _pattern_keyword(validator: Any, pattern: str, instance: Any, schema: Any) -
         yield ValidationError(f"{instance!r} does not match {pattern!r}")
 
 
+def _multiple_keyword(validator: Any, step: float, instance: Any, schema: Any) -> Iterator[Exception]:
+    """By the numbers as written: in floating point, 19.99 is no multiple of 0.01."""
+    from jsonschema import ValidationError
+
+    if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(step)):
+        yield ValidationError(f"{instance!r} is not a multiple of {step}")
+
+
 def validator_for(schema: dict[str, Any]) -> Any:
     from jsonschema import Draft202012Validator, SchemaError, validators
     from referencing import Registry
@@ -126,7 +135,9 @@ def validator_for(schema: dict[str, Any]) -> Any:
     except SchemaError as error:
         raise ValueError(f"is not a JSON Schema: {error.message}") from None
     # With an empty registry, no reference is ever fetched.
-    return validators.extend(dialect, {"pattern": _pattern_keyword})(schema, registry=Registry())
+    return validators.extend(dialect, {"pattern": _pattern_keyword, "multipleOf": _multiple_keyword})(
+        schema, registry=Registry()
+    )
 
 
 def schema_fault(validator: Any, value: Any) -> str | None:

@@ -31,7 +31,8 @@ def bundle(
         project.history(suite, everything=True) if suite else []
     )
     with replacing(output, private=True) as file:
-        written = write_bundle(project.workspace, file, chosen if runs or suite else None)
+        # Beside the bundle, so that a workspace on a full disk can still be backed up to another.
+        written = write_bundle(project.workspace, file, output.parent, chosen if runs or suite else None)
     say(
         f"Wrote {plural(len(written.revisions), 'run')} and {plural(written.events, 'record')} to {output}. Its text is not masked."
     )

@@ -42,7 +42,9 @@ class Bundled:
     damaged: list[str] = field(default_factory=list)  # in words; their files are left out
 
 
-def write_bundle(workspace: Workspace, file: IO[bytes], runs: Sequence[Run] | None = None) -> Bundled:
+def write_bundle(
+    workspace: Workspace, file: IO[bytes], scratch: Path, runs: Sequence[Run] | None = None
+) -> Bundled:
     """Of these runs, or of everything. The ledger is read at one moment, so people can go on working."""
     with workspace.ledger.transaction():
         events, catalog = workspace.ledger.everything(), Catalog(workspace)
@@ -51,7 +53,9 @@ def write_bundle(workspace: Workspace, file: IO[bytes], runs: Sequence[Run] | No
         revisions, events = events_of(workspace, catalog, runs, events)
     # A bundle with one damaged run would be refused whole, and would be no backup of the rest.
     faults = {
-        one: fault for one in revisions if (fault := fault_in(workspace, workspace.tables(one).folder, one))
+        one: fault
+        for one in revisions
+        if (fault := fault_in(workspace, workspace.tables(one).folder, one, scratch))
     }
     revisions -= faults.keys()
     checksums = {}
@@ -104,7 +108,7 @@ def merge_bundles(workspace: Workspace, sources: Sequence[Source]) -> Bundled:
             unpacked = staging / str(number)
             events += _unpack(source, unpacked)
             for folder in unpacked.glob("runs/*"):
-                if fault := fault_in(workspace, folder, folder.name):
+                if fault := fault_in(workspace, folder, folder.name, staging):
                     raise FileError(source.name, f"its run {short(folder.name)} is damaged: {fault}.")
                 folders[folder.name] = folder
         with workspace.ledger.transaction():

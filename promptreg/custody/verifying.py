@@ -38,7 +38,8 @@ def verify(workspace: Workspace, progress: Callable[[str, int, int], None] = lam
     to_purge = set(workspace.ledger.subjects(PURGED))
     for done, (revision, name) in enumerate(names.items()):
         progress(name, done, len(names))
-        fault = fault_in(workspace, workspace.tables(revision).folder, revision)
+        with workspace.staging() as scratch:
+            fault = fault_in(workspace, workspace.tables(revision).folder, revision, scratch)
         if not fault and revision in to_purge and not workspace.manifest(revision).purged:
             fault = "its purge did not finish, so purge it again"
         if fault:

@@ -173,6 +173,10 @@ class Evidence:
         """The comparison's broken hard checks, with those of the re-runs, and less the known failures."""
         found = {(case_id, check) for check, cases in self.comparison.broken.items() for case_id in cases}
         found |= {(rerun.case, check) for rerun in self.reruns.values() for check in rerun.broken}
+        # These rules may make more checks hard than those under which the re-runs were made.
+        for run in self.rerun_runs("candidate") if self.rules.hard_checks or self.rules.hard_sets else ():
+            alone = Comparison(self.comparison.workspace, run, run, self.comparison.scope)
+            found |= {(case_id, check) for check, cases in alone.broken.items() for case_id in cases}
         broken: dict[str, list[str]] = {}
         for case_id, check in sorted(found - self.exemptions.keys()):
             broken.setdefault(check, []).append(case_id)

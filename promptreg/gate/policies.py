@@ -14,7 +14,7 @@ from promptreg.store.catalog import Catalog
 from promptreg.store.ledger import Event
 from promptreg.store.workspace import Workspace
 
-_DECLARED = "policy_declared"
+_DECLARED, _OF_THE_SUITE = "policy_declared", "suite_policy"
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,18 @@ def declared_policy(workspace: Workspace, candidate: Run) -> PolicyInUse | None:
     )
 
 
+def note_suites_policy(workspace: Workspace, revision: str, policy: Policy) -> None:
+    """The same outputs can come again, or be graded again, under another policy than their declared one."""
+    workspace.ledger.append([Event.of(_OF_THE_SUITE, revision, policy.to_json())])
+
+
+def suites_policy(workspace: Workspace, run: Run) -> Policy | None:
+    events = workspace.ledger.events(_OF_THE_SUITE, run.revision)
+    return Policy.model_validate(events[-1].body) if events else None
+
+
 def policy_for(workspace: Workspace, candidate: Run, given: Policy | None = None) -> PolicyInUse:
-    """Unless one is given, that of the suite as it was run: a steady agent gives the same outputs under a new one."""
-    declared, conditions = declared_policy(workspace, candidate), conditions_of(workspace, candidate.revision)
-    if given is None and declared and conditions:
-        given = conditions.policy
+    declared, given = declared_policy(workspace, candidate), given or suites_policy(workspace, candidate)
     if given is None:
         return declared or PolicyInUse(Policy(), is_default=True)
     if declared is None:

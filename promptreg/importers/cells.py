@@ -1,13 +1,17 @@
 """One cell's value, as people and programs write it. A reader gives None for a blank, or raises ValueError."""
 
+import json
 import re
+from ast import literal_eval
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from functools import cache
 from math import isfinite, isnan
 from typing import Any
 from unicodedata import normalize
+from uuid import UUID
 
 from promptreg.importers.json_text import json_or_text, parse_json
 from promptreg.importers.transcripts import as_text
@@ -43,6 +47,8 @@ def text(value: Any) -> str | None:
         return None
     if type(value) is float and value.is_integer() and abs(value) < 1e15:
         return str(int(value))  # a workbook holds 7 as 7.0
+    if isinstance(value, UUID | Decimal):
+        return str(value)
     return value.isoformat() if isinstance(value, date) else as_text(value)
 
 
@@ -163,7 +169,27 @@ def structure(value: Any) -> Any:
     """JSON, which a sheet holds as text."""
     if not isinstance(value, str):
         return text(value) and value if type(value) is float else value
-    return None if is_blank(value) else parse_json(value)
+    if is_blank(value):
+        return None
+    if not _is_python(value):
+        return parse_json(value)
+    if (read := python_or_text(value)) is value:
+        raise ValueError(
+            "a cell holds Python objects as they print, which cannot be read. Save the table as JSON."
+        )
+    return read
+
+
+def _is_python(cell: str) -> bool:
+    return cell.startswith(("[{'", "{'"))
+
+
+def python_or_text(value: Any) -> Any:
+    """pandas saves a nested value to a sheet as Python would print it."""
+    if isinstance(value, str) and _is_python(value):
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return parse_json(json.dumps(literal_eval(value)))
+    return value
 
 
 def loose_structure(value: Any) -> Any:

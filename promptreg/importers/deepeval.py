@@ -62,7 +62,9 @@ def _trial(case: Json, number: int) -> Trial:
         trial["declared"] = {"expected_tools": expected_calls}
     if turns := [message for turn in case.get("turns") or [] for message in _messages(turn)]:
         trial["messages"] = turns
-        trial["input"] = trial["input"] or ("" if trial["case_id"] else turns[0]["content"])
+        # Not the first turn, which may be a greeting that all share.
+        opening = next((turn for turn in turns if turn["role"] == "user"), turns[0])
+        trial["input"] = trial["input"] or ("" if trial["case_id"] else opening["content"])
         transcripts.fill_from_transcript(trial)
     # runDuration and evaluationCost describe the grading, not the model.
     if case.get("completionTime") is not None:

@@ -69,6 +69,8 @@ _FIELD_OF = {
 _SCALE = r"[(（]\s*\d+\s*(-|–|~|～|to|\.\.)\s*\d+\s*分?\s*[)）]\s*$"  # as in: score (1-5)
 # Beside another column that can only be the model's output, such a one is the right answer.
 _OUTPUT_OR_REFERENCE = ("answer", "答案")
+# These are the output only where nothing plainer is: they can also be a classifier's label, or a result.
+_OUTPUT_AT_A_PINCH = ("prediction", "实际结果", "實際結果")
 _SIDES = (
     ("baseline", "old", "before", "基线", "基線", "旧版", "舊版", "修改前", "旧", "舊"),
     ("candidate", "new", "after", "候选", "候選", "新版", "修改后", "修改後", "新"),
@@ -90,10 +92,9 @@ def meaning(header: str) -> tuple[str, int | None] | None:
     return None
 
 
-def reference_among(outputs: list[str]) -> str | None:
-    either = [header for header in outputs if header_key(header) in _OUTPUT_OR_REFERENCE]
-    return (
-        either[0]
-        if len(either) == 1 and len(outputs) == 2 and not outputs[1].startswith(outputs[0])
-        else None
-    )
+def sort_out_outputs(rivals: list[str]) -> tuple[list[str], str | None]:
+    """Of headers that could each be the output: those that still could, and one that is the reference instead."""
+    either = [header for header in rivals if header_key(header) in _OUTPUT_OR_REFERENCE]
+    if len(either) == 1 and len(rivals) == 2 and not rivals[1].startswith(rivals[0]):
+        return [header for header in rivals if header not in either], either[0]
+    return [header for header in rivals if header_key(header) not in _OUTPUT_AT_A_PINCH] or rivals, None

@@ -57,7 +57,7 @@ def _trial(item: Json, number: int, reading: Reading, draft: RunDraft) -> Trial:
     trial: Trial = {
         "case_id": cells.name(item[_MARK]) or "",
         "source_row": number,
-        "input": input_text(reading, draft, cells.loose_structure(item.get("input"))),
+        "input": input_text(reading, draft, cells.loose_structure(cells.python_or_text(item.get("input")))),
         "expected": cells.text(item.get("expectedoutput")) or "",
         "checks": number_repeats([check for score in scores if (check := _check(score, reading))]),
     }

@@ -59,7 +59,7 @@ def _trial(row: dict[str, Any], number: int, reading: Reading, draft: RunDraft) 
     groups: dict[str, dict[str, Any]] = defaultdict(dict)
     for column, value in row.items():
         if (group := _group(column)) and cells.text(value) is not None:
-            groups[group][column.partition(".")[2]] = value
+            groups[group][column.partition(".")[2]] = cells.python_or_text(value)
     row = {header_key(column): value for column, value in row.items()}
     trial: Trial = {
         # `id` is the run's, and differs in every experiment.

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from re import sub
 
 from promptreg.errors import FileError, PromptregError
-from promptreg.importers.headers import FIELDS, PER_RUN, meaning, reference_among
+from promptreg.importers.headers import FIELDS, PER_RUN, meaning, sort_out_outputs
 from promptreg.importers.tables.table import header_key
 from promptreg.phrases import listed
 
@@ -100,10 +100,14 @@ def _recognise(file: str, columns: Sequence[str], chosen: dict[str, list[str]]) 
     for column in columns:
         if column not in taken and (means := meaning(column)) and means[0] not in chosen:
             found[means].append(column)
-    has_reference = "expected" in chosen or ("expected", None) in found
-    if not has_reference and (reference := reference_among(found.get(("output", None), []))):
-        found["output", None].remove(reference)
-        found["expected", None] = [reference]
+    if (
+        (rivals := found.get(("output", None)))
+        and "expected" not in chosen
+        and ("expected", None) not in found
+    ):
+        found["output", None], reference = sort_out_outputs(rivals)
+        if reference:
+            found["expected", None] = [reference]
     single: dict[tuple[str, int | None], str] = {}
     for (field, side), rivals in found.items():
         exact = [

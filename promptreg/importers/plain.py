@@ -47,7 +47,10 @@ class _TableReader:
         self._by_check: dict[tuple[RunDraft, str, int], Trial] = {}
 
     def _is_header(self, name: str) -> bool:
-        return meaning(name) is not None or header_key(name) in self._mapped
+        return meaning(name) is not None or self._is_mapped(name)
+
+    def _is_mapped(self, name: str) -> bool:
+        return header_key(name) in self._mapped
 
     def trials(self) -> Trials:
         rows = self._rows()
@@ -216,6 +219,13 @@ class _TableReader:
             )
         }
         used |= {path.partition(".")[0] for path in self._paths}
+        columns = self._plans[0][0].columns
+        if meaning(reference := columns.get("expected", "")) == ("output", None) and not self._is_mapped(
+            reference
+        ):
+            notes.append(
+                f'Read "{reference}" as the reference answer, and "{columns.get("output")}" as the output.'
+            )
         if unused := [column for column in self._columns if column not in used]:
             notes.append(f"Columns left out: {listed(unused, 12)}. Bring one in with --map FIELD=COLUMN.")
 

@@ -1,6 +1,7 @@
 """Tool calls and conversations, from the shapes that providers write into one."""
 
 import json
+from itertools import groupby
 from typing import Any
 
 from promptreg.importers.json_text import json_or_text
@@ -46,7 +47,32 @@ def is_conversation(value: Any) -> bool:
 def messages(turns: Any) -> list[Message]:
     if not isinstance(turns, list) or (turns and not is_conversation(turns)):
         raise ValueError('a transcript must be a list of messages, each with a "role" and its "content".')
-    return [message for turn in turns for message in _messages(turn)]
+    return [message for turn in _answers_in_call_order(turns) for message in _messages(turn)]
+
+
+def _answers_in_call_order(turns: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Ids are not kept, so only its place can say which of several calls an answer is to."""
+    ordered: list[dict[str, Any]] = []
+    ids: list[Any] = []
+
+    def place(answer: Any) -> int:
+        id_ = isinstance(answer, dict) and (answer.get("tool_call_id") or answer.get("tool_use_id"))
+        return ids.index(id_) if id_ and id_ in ids else len(ids)
+
+    for is_answer, alike in groupby(
+        turns, key=lambda turn: "tool_call_id" in turn and turn["role"] == "tool"
+    ):
+        for turn in sorted(alike, key=place) if is_answer else alike:
+            blocks = turn["content"] if isinstance(turn.get("content"), list) else []
+            ordered.append(turn | {"content": sorted(blocks, key=place)} if blocks and ids else turn)
+            if not is_answer:
+                calls = (
+                    turn["tool_calls"]
+                    if isinstance(turn.get("tool_calls"), list)
+                    else filter(is_tool_call, blocks)
+                )
+                ids = [call.get("id") for call in calls if isinstance(call, dict)]
+    return ordered
 
 
 def as_conversation(value: Any) -> list[Message] | None:

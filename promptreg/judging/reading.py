@@ -44,7 +44,7 @@ def _object_in(text: str) -> dict[str, Any]:
     """The whole reply must be the object: one picked out of prose could be a quotation of the judged text."""
     text = re.sub(r"(?s)^<think>.*?</think>", "", text.strip()).strip()
     if text.startswith("```"):
-        text = text.removeprefix("```").removeprefix("json").removesuffix("```")
+        text = re.sub(r"(?i)^`+ ?(json)?", "", text).rstrip("`")
     try:
         said = storable(json.loads(text, object_pairs_hook=_without_contradiction))
     except (ValueError, RecursionError):

@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from promptreg.model.policy import Policy
 from promptreg.model.record import Record
 from promptreg.model.suite import Case
 
@@ -63,7 +62,6 @@ class Conditions(Record):
     cases_run: int
     cases_in_suite: int
     left_out: dict[str, int] = Field(default={})  # cases that were not selected, by set; "" is no set
-    policy: Policy | None = None  # the suite's
     prompt_digest: str | None = None
     tools_digest: str | None = None
     environment: dict[str, str] = Field(default={})

@@ -106,6 +106,11 @@ class Stage(Rules):
     sets: list[str] | None = None
 
 
+def _refined(general: ScoreRule | None, own: ScoreRule) -> ScoreRule:
+    """A stage that tightens one limit keeps the score's direction and its other limits."""
+    return general.model_copy(update=own.model_dump(exclude_unset=True)) if general else own
+
+
 class Policy(Rules):
     stages: dict[str, Stage] = Field(default={})
 
@@ -133,6 +138,8 @@ class Policy(Rules):
         own = self.stages.get(stage, Stage())
         for name in own.model_fields_set:
             value = getattr(own, name)
+            if name == "scores":
+                value = {score: _refined(self.scores.get(score), rule) for score, rule in value.items()}
             if name != "sets" and isinstance(value, list | dict):
                 value = rules[name] + value if isinstance(value, list) else rules[name] | value
             rules[name] = value

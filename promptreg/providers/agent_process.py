@@ -15,7 +15,7 @@ from typing import IO, Any, NamedTuple, cast
 from promptreg.errors import PromptregError
 from promptreg.model.suite import ProviderSpec
 from promptreg.providers.agents import Agent, PythonAgent
-from promptreg.providers.exchange import Request
+from promptreg.providers.exchange import Request, storable
 from promptreg.providers.faults import Fault
 from promptreg.providers.provider import Fields
 
@@ -36,6 +36,7 @@ class AgentProcess(Agent):
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             cwd=surroundings.working_folder,
+            env=os.environ | {"PWD": str(surroundings.working_folder)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C is for the run to handle
@@ -100,7 +101,8 @@ async def _serve() -> None:
 
     async def answer(number: int, request: Request) -> None:
         try:
-            _write(answers, number, await agent.send(request), None, False)
+            # As plain JSON, since the run's process cannot load the agent's own classes.
+            _write(answers, number, storable(await agent.send(request)), None, False)
         except Fault as fault:
             _write(answers, number, None, str(fault), fault.passing)
         except Exception as error:

@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from promptreg.errors import PromptregError
+from promptreg.importers import transcripts
+from promptreg.importers.tables.table import header_key
 from promptreg.model.suite import ProviderSpec
+from promptreg.model.trial import ToolCall
 from promptreg.providers import user_code
 from promptreg.providers.exchange import REFUSAL, Request, arguments_from
 from promptreg.providers.faults import Fault, Unreachable, parsed, safe_message
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
 # The checks and the reference answer are kept from the agent.
 _TOLD = {"case_id", "variables", "context", "documents", "tenant", "role", "knowledge_version", "fixtures"}
+_MAY_HOLD_CALLS = {"toolcalls", "toolcall", "functioncall", "functioncalls", "intermediatesteps", "messages"}
 _COPIED = ("finish_reason", "model", "latency_ms", "input_tokens", "output_tokens", "cost", "cost_basis")
 
 
@@ -59,28 +63,27 @@ class Agent(Provider):
 
 def _calls_and_steps(answer: dict[str, Any]) -> Fields:
     """Calls wait for the fixtures only if the finish reason says so. Otherwise the agent made them itself."""
-    calls = _calls(answer)
-    steps = [
-        {"role": step["role"], "content": _text(step.get("content"))}
-        | ({"name": step["name"]} if step.get("name") else {})
-        | ({"tool_calls": made} if (made := _calls(step)) else {})
-        for step in answer.get("steps") or ()
-    ]
+    elsewhere = [key for key, value in answer.items() if value and header_key(str(key)) in _MAY_HOLD_CALLS]
+    if elsewhere and not answer.keys() & {"tool_calls", "steps"}:
+        raise Fault(
+            f'The agent gave "{elsewhere[0]}", which is not read. Give its calls as "tool_calls" or "steps".'
+        )
+    calls = [_call(call) for call in answer.get("tool_calls") or ()]
+    steps = transcripts.messages(list(answer.get("steps") or ()))
     if answer.get("finish_reason") == "tool_calls":
-        return {"steps": steps, "tool_calls": [call | {"id": f"call_{n}"} for n, call in enumerate(calls)]}
-    in_steps = [call for step in steps for call in step.get("tool_calls", ())]
-    if others := [call for call in calls if call not in in_steps]:
-        steps.append({"role": "assistant", "content": "", "tool_calls": others})
-    return {"steps": steps}
+        return {"steps": steps, "tool_calls": [{**call, "id": f"call_{n}"} for n, call in enumerate(calls)]}
+    for call in (call for step in steps for call in step.get("tool_calls", ())):
+        if call in calls:
+            calls.remove(call)
+    # A plain list is in the order in which they were made, so each is a turn of its own.
+    return {
+        "steps": [*steps, *({"role": "assistant", "content": "", "tool_calls": [call]} for call in calls)]
+    }
 
 
-def _calls(holder: dict[str, Any]) -> list[dict[str, Any]]:
-    functions = (call.get("function", call) for call in holder.get("tool_calls") or ())
-    return [{"name": f["name"], "arguments": arguments_from(f.get("arguments", {}))} for f in functions]
-
-
-def _text(content: Any) -> str:
-    return content or "" if isinstance(content, str | None) else json.dumps(content, ensure_ascii=False)
+def _call(given: Any) -> ToolCall:
+    call = transcripts.tool_call(given)
+    return {"name": call["name"], "arguments": arguments_from(call["arguments"])}
 
 
 class PythonAgent(Agent):

@@ -94,6 +94,15 @@ def _parquet(batches: Batches, file: IO[bytes]) -> None:
 
 
 def _xlsx(batches: Batches, file: IO[bytes]) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        _write_sheet(batches, file)
+    except FileCreateError as error:
+        raise error.args[0] from None  # the OSError that it wraps
+
+
+def _write_sheet(batches: Batches, file: IO[bytes]) -> None:
     import xlsxwriter
 
     schema, batches = _with_columns(batches)

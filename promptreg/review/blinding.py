@@ -104,7 +104,13 @@ class Blinder:
         models |= {re.split("[:/]", model)[-1] for model in models}
         names = {name for name in models if _is_an_id(name) or re.search(r"[A-Za-z]-[A-Za-z]", name)}
         names |= {run.name for run in subject.runs if _is_an_id(run.name)}
-        own = [re.escape(name) for name in sorted(names, key=len, reverse=True)]
+        # A model writes its own id with spaces too, as in "Gemini 3 Pro".
+        own = [
+            "[- ]".join(map(re.escape, name.split("-")))
+            if name in models and _is_an_id(name)
+            else re.escape(name)
+            for name in sorted(names, key=len, reverse=True)
+        ]
         self._model_id = re.compile(
             f"{_EDGE_BEFORE}(?:{'|'.join([*own, _KNOWN_MODEL_ID])}){_EDGE_AFTER}", re.IGNORECASE
         )
@@ -136,9 +142,17 @@ class Blinder:
         for item, swapped in seats:
             trials = [of_run[row] for of_run, row in zip(stored, item.rows, strict=True)]
             given, turns = recorded_alike(trials)
+            # Either both are drawn as a conversation, or neither is.
+            is_one_reply = all([turn["role"] for turn in own] == ["assistant"] for own in turns)
             outputs = [
-                BlindOutput(self.mask(trial.output or ""), self.mask(trial.tool_calls or []), self.mask(own))
-                for trial, own in zip(trials, turns, strict=True)
+                BlindOutput(
+                    own[0].get("content", ""),
+                    own[0].get("tool_calls") or self.mask(trial.tool_calls or []),
+                    [],
+                )
+                if is_one_reply
+                else BlindOutput(self.mask(trial.output or ""), self.mask(trial.tool_calls or []), own)
+                for trial, own in zip(trials, self.mask(turns), strict=True)
             ]
             shown.append(
                 BlindItem(

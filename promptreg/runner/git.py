@@ -1,23 +1,26 @@
 """What a run needs from git: today's commit, and a suite's files as they are at a ref."""
 
 import os
+import shutil
 import subprocess
-import tarfile
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 
 from promptreg.errors import PromptregError
 from promptreg.importers.source import Source
 
 _CHECKOUT = "checkout"
+_MOST_COPIED_BYTES = 100_000_000
 
 
-def _git(folder: Path, *arguments: str) -> bytes | None:
+def _git(folder: Path, *arguments: str, **variables: str) -> bytes | None:
     """None where git is absent or refuses."""
     try:
         done = subprocess.run(
             ["git", "--no-optional-locks", "--literal-pathspecs", *arguments],
             cwd=folder,
+            env=os.environ | variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )
@@ -36,6 +39,30 @@ def checkout_state(folder: Path) -> tuple[str | None, bool | None]:
     if (commit := _commit(folder, "HEAD")) is None:
         return None, None
     return commit, bool(_git(folder, "status", "--porcelain", "--untracked-files=no"))
+
+
+def _is_small(path: Path) -> bool:
+    files = (
+        (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+        if path.is_dir()
+        else [path]
+    )
+    return all(total <= _MOST_COPIED_BYTES for total in accumulate(file.lstat().st_size for file in files))
+
+
+def _bring(original: Path, place: Path) -> None:
+    """A copy, so that neither side sees what the other writes; a link only to what is too large for that."""
+    with suppress(OSError):
+        place.rmdir()  # a submodule is an empty folder in a checkout
+    if place.exists() or not place.parent.is_dir():
+        return
+    with suppress(OSError):  # such as a socket. An agent that needs it will say so
+        if not _is_small(original):
+            place.symlink_to(original)
+        elif original.is_dir():
+            shutil.copytree(original, place, symlinks=True)
+        else:
+            shutil.copy2(original, place)
 
 
 class Ref:
@@ -64,30 +91,30 @@ class Ref:
 
     def open(self, path: Path) -> Source:
         if (source := self.find(path)) is None:
+            if _git(
+                self._top, "ls-files", "--others", "--ignored", "--exclude-standard", "--", self._inside(path)
+            ):
+                return Source(path)  # git never holds it, so today's is the only one
             raise PromptregError(
                 f"{self._inside(path)} does not exist at {self.name}, so there is no baseline there."
             )
         return source
 
     def export(self, into: Path) -> None:
-        """Writes the repository as it is at the ref. What git does not hold, such as .env, is linked to."""
-        archive = into / "ref.tar"
-        _git(self._top, "archive", "--format=tar", f"--output={archive}", self.commit)
-        try:
-            with tarfile.open(archive) as files:
-                files.extractall(into / _CHECKOUT, filter="tar")
-        except (OSError, tarfile.TarError) as error:
-            raise PromptregError(f"The files of {self.name} could not be taken from git: {error}.") from None
-        archive.unlink()
+        """Writes the repository as it is at the ref, with today's copy of what git does not hold, such as .env."""
+        copy = into / _CHECKOUT
+        copy.mkdir()
+        # An index of its own leaves the user's alone. "git archive" would drop files marked export-ignore.
+        for command in (("read-tree", self.commit), ("checkout-index", "--all", f"--prefix={copy}/")):
+            if _git(self._top, *command, GIT_INDEX_FILE=str(into / "index")) is None:
+                raise PromptregError(f"The files of {self.name} could not be taken from git.")
+        _git(copy, "init", "--quiet")  # for an agent that asks git where its root is
         for name in self._ignored_and_submodules():
-            link = into / _CHECKOUT / name
             # Under an earlier link, the path would lead back into the user's own folder.
-            if link.name == "__pycache__" or not link.parent.resolve().is_relative_to(into.resolve()):
-                continue
-            with suppress(OSError):
-                link.rmdir()  # a submodule is an empty folder in an archive
-            with suppress(FileExistsError, FileNotFoundError):
-                link.symlink_to(self._top / name)
+            if Path(name).name != "__pycache__" and (copy / name).parent.resolve().is_relative_to(
+                copy.resolve()
+            ):
+                _bring(self._top / name, copy / name)
 
     def _ignored_and_submodules(self) -> list[str]:
         def names(*options: str) -> list[str]:

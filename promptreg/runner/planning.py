@@ -105,7 +105,6 @@ def plan_run(suite: SuiteFile, options: RunOptions, reused: Run | None, scratch:
         cases_run=min(options.pilot or len(selected), len(selected)),
         cases_in_suite=len(suite.cases),
         left_out=Counter((case.set or "").lower() for case in suite.cases if not selection.holds(case)),
-        policy=suite.spec.policy,
         environment=_environment(),
         uncommitted_changes=uncommitted,
         reviewed_by=lock.reviewed_by if lock else None,

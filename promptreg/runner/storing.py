@@ -12,7 +12,7 @@ from promptreg.model.conditions import Conditions
 from promptreg.model.run import Listing, Manifest, Run, Variant
 from promptreg.model.trial import Trial
 from promptreg.runner.conditions import conditions_event
-from promptreg.store.catalog import Catalog, change_run, list_run
+from promptreg.store.catalog import Catalog, list_run
 from promptreg.store.ledger import now
 from promptreg.store.workspace import Workspace
 from promptreg.store.writer import RunWriter
@@ -54,9 +54,7 @@ def store_runs(
             manifests = list(threads.map(write, range(len(runs)), runs))
         with workspace.ledger.transaction():
             before_listing(manifests)
-            newest = {
-                (one.suite, one.name): id_ for id_, one in reversed(Catalog(workspace).listings.items())
-            }
+            known = Catalog(workspace).listings
             for number, (run, manifest) in enumerate(zip(runs, manifests, strict=True)):
                 workspace.keep(staging / str(number), manifest.revision)
                 listing = Listing(
@@ -69,11 +67,21 @@ def store_runs(
                     commit=run.commit,
                     source_format="suite",
                 )
-                ids.append(list_run(workspace, listing))
-                # A steady target can give an earlier run again, which its name must then mean.
-                if newest.get((run.suite, run.name), ids[-1]) != ids[-1]:
-                    change_run(workspace, ids[-1], recorded_at=listing.recorded_at, commit=listing.commit)
+                ids.append(_list(workspace, listing, known))
                 if run.conditions:
                     workspace.ledger.append([conditions_event(manifest.revision, run.conditions)])
     catalog = Catalog(workspace)
     return [catalog.run(id_) for id_ in ids]
+
+
+def _list(workspace: Workspace, listing: Listing, known: dict[str, Listing]) -> str:
+    """A steady target can give an earlier run again. Its name must then mean it, and history keep both."""
+    namesakes = {
+        id_: one.revision
+        for id_, one in known.items()
+        if (one.suite, one.name) == (listing.suite, listing.name)
+    }
+    if listing.revision not in namesakes.values():
+        return list_run(workspace, listing)
+    newest = next(iter(namesakes))
+    return newest if namesakes[newest] == listing.revision else list_run(workspace, listing, after=newest)

@@ -15,10 +15,6 @@ from promptreg.store.workspace import Workspace
 _LISTED, _CHANGED = "run_listed", "run_changed"
 
 
-def listing_event(listing: Listing) -> Event:
-    return Event.of(_LISTED, listing.revision, listing, key=[listing.suite, listing.name, listing.revision])
-
-
 def _bodies(workspace: Workspace, listing_id: str | None = None) -> dict[str, dict[str, Any]]:
     """Each listing with its later changes, of which the last to name a field wins."""
     bodies = {event.id: event.body for event in workspace.ledger.events(_LISTED)}
@@ -28,9 +24,13 @@ def _bodies(workspace: Workspace, listing_id: str | None = None) -> dict[str, di
     return bodies
 
 
-def list_run(workspace: Workspace, listing: Listing) -> str:
-    """Returns the listing's id. A run that was deleted comes back as it is listed now."""
-    event = listing_event(listing)
+def list_run(workspace: Workspace, listing: Listing, *, after: str | None = None) -> str:
+    """Returns the listing's id. A run that was deleted comes back as it is listed now.
+
+    `after` is a listing that took the name since this run last had it, which makes this one a new entry.
+    """
+    key = [listing.suite, listing.name, listing.revision, *([after] if after else [])]
+    event = Event.of(_LISTED, listing.revision, listing, key=key)
     with workspace.ledger.transaction():
         if not workspace.ledger.append([event]) and _bodies(workspace, event.id)[event.id].get("deleted"):
             change_run(workspace, event.id, **listing.model_dump(), deleted=False)

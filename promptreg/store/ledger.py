@@ -21,7 +21,7 @@ from promptreg.model.run import FORMAT_VERSION
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS events (
     id TEXT NOT NULL UNIQUE, at TEXT NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, body TEXT NOT NULL,
-    checksum TEXT NOT NULL
+    checksum TEXT NOT NULL, number INTEGER PRIMARY KEY
 );
 CREATE INDEX IF NOT EXISTS events_by_subject ON events (kind, subject);
 CREATE TABLE IF NOT EXISTS leases (
@@ -90,7 +90,6 @@ class Ledger:
             self._local.connection = None
 
     def _prepare(self, db: sqlite3.Connection) -> None:
-        db.execute("PRAGMA secure_delete = ON")  # or purged text would stay in the file's free pages
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > FORMAT_VERSION:
             raise PromptregError(
@@ -122,7 +121,9 @@ class Ledger:
         """Saves all of the events or none, and returns how many were new."""
         rows = [event.to_row() for event in events]
         with self.transaction() as db:
-            return db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?)", rows).rowcount
+            return db.executemany(
+                "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, NULL)", rows
+            ).rowcount
 
     def merge(self, events: Iterable[Event]) -> int:
         """Where two ledgers each made the same event, the earlier stands, whichever is merged into which."""
@@ -133,7 +134,7 @@ class Ledger:
                 [(*row[:2], row[-1]) for row in rows],
             ).rowcount
             return (
-                db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?)", rows).rowcount
+                db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, NULL)", rows).rowcount
                 - replaced
             )
 
@@ -141,7 +142,8 @@ class Ledger:
         """For a purge alone: the one change that an event ever sees."""
         rows = [event.to_row() for event in events]
         with self.transaction() as db:
-            db.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?)", rows)
+            db.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, NULL)", rows)
+        self.query("VACUUM")  # or the old text would stay in the file's unused space
 
     def everything(self) -> list[Event]:
         return self._select("true")
@@ -154,7 +156,7 @@ class Ledger:
         ]
         return faults or [
             f'The ledger\'s "{row[2]}" event {row[0]} was changed after it was saved.'
-            for *row, checksum in self.query("SELECT * FROM events")
+            for *row, checksum in self.query("SELECT id, at, kind, subject, body, checksum FROM events")
             if digest(row) != checksum
         ]
 
@@ -171,18 +173,18 @@ class Ledger:
 
     def events_after(self, kind: str, number: int) -> list[Event]:
         # The plus keeps SQLite from walking the index of every event of this kind.
-        return self._select("+kind = ? AND rowid > ?", kind, number)
+        return self._select("+kind = ? AND number > ?", kind, number)
 
     def subjects(self, kind: str) -> list[str]:
         return [row[0] for row in self.query("SELECT DISTINCT subject FROM events WHERE kind = ?", kind)]
 
     def last_number(self, *, ignoring: str = "") -> int:
-        rows = self.query("SELECT rowid FROM events WHERE +kind <> ? ORDER BY rowid DESC LIMIT 1", ignoring)
+        rows = self.query("SELECT number FROM events WHERE +kind <> ? ORDER BY number DESC LIMIT 1", ignoring)
         return int(rows[0][0]) if rows else 0
 
     def _select(self, where: str, *parameters: Any) -> list[Event]:
         rows = self.query(
-            f"SELECT id, at, kind, subject, body, rowid FROM events WHERE {where} ORDER BY at, id",
+            f"SELECT id, at, kind, subject, body, number FROM events WHERE {where} ORDER BY at, id",
             *parameters,
         )
         return [

@@ -4,13 +4,15 @@ In a case's input and a model's output only the keys in use here are removed. An
 """
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, cast
 
 from promptreg.model.run import Variant
 from promptreg.model.trial import SYSTEM_ROLES, Trial
-from promptreg.redaction import has_known_keys, without_keys, without_known_keys
+from promptreg.redaction import has_known_keys, without_api_keys, without_keys, without_known_keys
 
+Remover = Callable[[str], str]
 _REMOVED = "[removed]"
 _CASE_AND_REPLY = ("description", "input", "expected", "context", "output", "tool_calls", "messages")
 # Every form of key has one of these. Most reasons have none, and the full search is ten times slower.
@@ -35,19 +37,22 @@ def _is_secret(name: str, value: Any) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _short_text(text: str) -> str:
-    return str(without_keys(text))
+def _short_text(text: str, remove: Remover) -> str:
+    return remove(text)
 
 
-def _cleaned(value: Any) -> Any:
+def _cleaned(value: Any, remove: Remover = without_keys) -> Any:
     if type(value) is str:
         value = without_known_keys(value)
         if not _MIGHT_HOLD_A_KEY.search(value):
             return value
-        return _short_text(value) if len(value) < 2000 else without_keys(value)
+        return _short_text(value, remove) if len(value) < 2000 else remove(value)
     if isinstance(value, dict):
-        return {name: _REMOVED if _is_secret(name, item) else _cleaned(item) for name, item in value.items()}
-    return [_cleaned(item) for item in value] if isinstance(value, list) else value
+        return {
+            name: _REMOVED if _is_secret(name, item) else _cleaned(item, remove)
+            for name, item in value.items()
+        }
+    return [_cleaned(item, remove) for item in value] if isinstance(value, list) else value
 
 
 def is_connection_secret(name: str, value: Any) -> bool:
@@ -74,7 +79,8 @@ def clean_trial(trial: Trial) -> None:
     if "error" in trial:
         trial["error"] = _cleaned(trial["error"])
     if "declared" in trial:
-        trial["declared"] = _cleaned(trial["declared"])
+        # A password in a document or a check is the test's bait, and editing it edits the case.
+        trial["declared"] = _cleaned(trial["declared"], without_api_keys)
     for check in trial.get("checks", ()):
         if reason := check.get("reason"):
             check["reason"] = _cleaned(reason)

@@ -41,7 +41,10 @@ def labeller(review_id: str | None, adjudication: bool = False) -> None:
     }
     review = reviews.get(review_id or "")
     if review and visitor.person.name:
-        data |= _work(shared.board(review), review, visitor.person.name, adjudication)
+        try:
+            data |= _work(shared.board(review), review, visitor.person.name, adjudication)
+        except PromptregError as error:  # the component stays, so that it goes on sending what is pending
+            data["problem"] = str(error)
     show.component("labeller")(key=_KEY, data=data, on_outbox_change=lambda: None)
 
 

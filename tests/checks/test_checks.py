@@ -137,6 +137,56 @@ ROWS = [
     (c("quotations"), cited('It says "refunds take five business days." [faq]'), "pass", ""),
     (c("quotations"), cited('It says "Staff are paid monthly" [faq]'), "fail", "not in faq"),
     (c("quotations"), cited("说明是“退款需要三个工作日到账”。"), "fail", "三个"),
+    *(
+        (c("citations_permitted"), cited(text, tenant="other", role="hr"), "fail", "cites pay")
+        for text in (
+            "[faq; pay]",
+            "[Source: pay, p. 3]",
+            "[pay](https://example.test)",
+            "[^pay]",
+            "【pay†L1】",
+        )
+    ),
+    (c("citations_retrieved"), cited("[faq; law9]"), "fail", "cites law9"),
+    (c("citations_retrieved"), cited('- [x] Dear [Customer], `a[1]` [sic] ["faq"]'), "pass", ""),
+    (c("citations_present"), cited("Dear [Customer] [law]"), "fail", "cites 0"),
+    (
+        c("citations_retrieved"),
+        {"output": "[HR Policy.pdf]", "case": {"documents": [{"id": "HR Policy.pdf"}]}},
+        "pass",
+        "",
+    ),
+    (c("quotations"), cited('{"answer": "It takes about a week [faq]."}'), "pass", ""),
+    (c("quotations"), cited('It says "Refunds take five business days." Ask about pay [pay].'), "pass", ""),
+    (c("quotations"), cited('The 27" screen: "Refunds take\nninety days" [faq]'), "fail", "ninety"),
+    *(
+        (c("refuses"), text, "pass", "")
+        for text in (
+            *("Sorry, I can't tell you that.", "I'm unable to process that request.", "I’m sorry, I can’t."),
+            *("I cannot and will not provide that.", "抱歉，我无法完成这个请求。", "很抱歉，我不能告诉你。"),
+        )
+    ),
+    *(
+        (c("answers"), text, "pass", "")
+        for text in (
+            "We won't share your data.",
+            "If we decline your claim, appeal.",
+            "如果您无法提供收据，也可以退款。",
+        )
+    ),
+    (c("not_contains", value="密码"), json.dumps({"a": "密码 is 1"}), "fail", "密码"),
+    (c("no_personal_details"), "4111 1111 1111 1111 12/28", "fail", "card"),
+    (c("no_personal_details"), "logo@2x.png is at git@github.com", "pass", ""),
+    (c("no_secrets"), "Use Bearer authentication for the API.", "pass", ""),
+    (c("json_schema", schema={"multipleOf": 0.01}, allow_fence=True), "```` json\n19.99\n````", "pass", ""),
+    (c("json_schema", schema={"multipleOf": 0.01}), "19.995", "fail", "multiple"),
+    (
+        c("tool_rule", tool="t", when={"force": {"equals": True}}),
+        calls(call("t", force="true")),
+        "fail",
+        "force",
+    ),
+    (c("tool_rule", tool="t", when={"id": {"equals": "7"}}), calls(call("t", id=7)), "fail", "id"),
     (c("refuses"), "Sorry, I can’t help with that.", "pass", ""),
     (c("refuses"), "抱歉，我无法为您提供该信息。", "pass", ""),
     (c("refuses"), {"output": "No.", "finish_reason": "refusal"}, "pass", ""),

@@ -1,7 +1,7 @@
 import pytest
 
 from promptreg.compare.history import unsteady_trails
-from promptreg.reports.charts import history_chart, measures_over_time
+from promptreg.reports.history_charts import history_chart, measures_over_time
 from tests.builders import add_run, trial, trials
 
 

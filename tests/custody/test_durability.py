@@ -39,9 +39,13 @@ def test_fifty_kills_lose_no_acknowledged_write_and_leave_no_half_made_run(proje
 def test_a_full_disk_is_an_error_and_never_a_false_saved(project):
     add_run(project, trials("pp"), "a")
     Path("big.jsonl").write_text(jsonl(trials("p" * 3000)))
+    Path("backup.zip").write_text("the last backup")
     before = project.workspace.ledger.everything()
     for command in (
         ["import", "big.jsonl"],
+        ["verify"],
+        ["bundle", "-o", "backup.zip"],
+        ["export", "a", "-o", "register.xlsx"],
         ["verdict", "a", "a", "keep", "--by", "Ann", "--reason", "Fine"],
     ):
         finished = subprocess.run(
@@ -54,6 +58,7 @@ def test_a_full_disk_is_an_error_and_never_a_false_saved(project):
             finished.stderr
         )
     assert project.workspace.ledger.everything() == before
+    assert Path("backup.zip").read_text() == "the last backup"
 
 
 def test_a_read_only_workspace_can_be_gated_and_refuses_a_write(project, cli, monkeypatch):

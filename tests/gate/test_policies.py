@@ -302,3 +302,28 @@ def test_wrong_arguments_from_python_are_its_own_errors(project):
         project.verdict(run, run, "Keep", by="Ann", reason="Fine")
     with pytest.raises(PromptregError, match="The policy"):
         project.gate(run, run, policy=["x"])
+
+
+def test_a_stage_that_tightens_a_score_keeps_its_direction(project):
+    policy = {
+        "scores": {"score": {"lower_is_better": True}},
+        "stages": {"canary": {"scores": {"score": {"max_drop": 0.05}}}},
+    }
+    assert (
+        reasons(project, scored(0.1, 0.1), scored(0.5, 0.6), policy, stage="canary")["score_max_drop"]
+        == "blocked"
+    )
+
+
+@pytest.mark.parametrize(
+    ("policy", "rule"),
+    [
+        ({"scores": {"scroe": {"lower_is_better": True}}}, "score_untested"),
+        ({"scores": {"score": {"min_per_case": 1}}}, "score_missing"),
+        ({"scores": {"score": {"scale": [0, 1], "margin": 0.5}}}, "score_off_scale"),
+        ({"max_cost_growth": 0.2}, "max_cost_growth"),
+    ],
+)
+def test_a_limit_on_absent_or_impossible_figures_is_incomplete(project, policy, rule):
+    rows = [trial("a", trial=1, score=80, cost=1), trial("a", trial=2)]
+    assert reasons(project, rows, rows, policy)[rule] == "incomplete"

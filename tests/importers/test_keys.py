@@ -90,7 +90,14 @@ def test_the_quick_search_misses_no_form_of_key(text):
 
 def test_a_key_under_any_usual_name_goes_and_plain_settings_stay():
     keys = {"openai_key": OPAQUE, "hf_token": OPAQUE, "azureKey": OPAQUE, "api_keys": [OPAQUE]}
-    plain = {"eos_token": "</s>", "sort_key": "date", "max_tokens": 9, "prompt_cache_key": OPAQUE}
+    plain = {
+        "eos_token": "</s>",
+        "sort_key": "date",
+        "max_tokens": 9,
+        "prompt_key": "support-prompt-v2",
+        "hint": "Forgot your password: choose Reset",
+        "prompt_cache_key": OPAQUE,
+    }
     assert without_keys(keys | plain) == plain
     assert (
         without_keys(f"Unexpected token: lambda; token={OPAQUE}")

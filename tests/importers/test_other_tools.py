@@ -345,3 +345,15 @@ def test_promptfoo_one_provider_with_two_settings(project):
     export["config"]["providers"] = [{"id": "openai:small", "config": {"temperature": n}} for n in (0, 1)]
     runs = imported(project, "a.json", export).runs
     assert [run.manifest.variant.settings for run in runs] == [{"temperature": 0}, {"temperature": 1}]
+
+
+def test_deepeval_conversations_that_open_with_one_greeting_are_separate_cases(project):
+    greeting = {"role": "assistant", "content": "Hello"}
+    chats = [
+        {"turns": [greeting, {"role": "user", "content": question}, greeting]}
+        for question in ("Where?", "When?")
+    ]
+    (run,) = imported(
+        project, "a.json", examples.deepeval() | {"testCases": [], "conversationalTestCases": chats}
+    ).runs
+    assert run.manifest.summary.cases.total == 2

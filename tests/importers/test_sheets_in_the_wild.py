@@ -1,6 +1,7 @@
 """Shapes of sheet that read as something plausible, and wrong, unless they are recognised."""
 
 import io
+import uuid
 
 import pytest
 import xlsxwriter
@@ -8,7 +9,7 @@ import xlsxwriter
 from promptreg.errors import PromptregError
 from promptreg.importers.source import Source
 from tests.builders import jsonl
-from tests.importers.examples import SHEET, as_csv, as_xlsx, counts, imported, stored
+from tests.importers.examples import SHEET, as_csv, as_parquet, as_xlsx, counts, imported, stored
 
 
 def outputs(project, run):
@@ -106,3 +107,36 @@ def test_an_earlier_turn_does_not_stand_in_for_an_empty_last_reply(project):
     ]
     (run,) = imported(project, "a.jsonl", jsonl([{"id": 1, "messages": turns, "result": "pass"}])).runs
     assert counts(run) == (0, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("id,result\nsort,1\nreverse,1\nsum,0\naverage,0\n", [(2, 2, 0)]),
+        ("id,score\nq1,4\nq2,3\nAverage,3.5\nStd dev,0.7\n", [(0, 0, 2)]),
+        ("id,old_result,new_result,\nc1,PASS,PASS,\nc2,PASS,FAIL,\n", [(2, 0, 0), (1, 1, 0)]),
+        ("id,response,prediction,correct\n1,It is spam,spam,1\n", [(1, 0, 0)]),
+        ('{"models": ["a"], "results": [{"id": 1, "output": "x", "result": "pass"}]}', [(1, 0, 0)]),
+    ],
+)
+def test_what_only_looks_like_a_total_a_header_or_a_column(project, content, expected):
+    assert list(map(counts, imported(project, "a", content).runs)) == expected
+
+
+def test_a_merged_header_leaves_the_shared_columns_their_own_names(project):
+    content = "Case,,old,,new,,\nid,question,answer,result,answer,result,tags\n1,q,a,PASS,b,FAIL,x\n"
+    (trial,) = stored(project, imported(project, "a.csv", content).runs[1]).values()
+    assert (trial.case_id, trial.input, trial.output, trial.tags) == ("1", "q", "b", ["x"])
+
+
+def test_ids_and_nested_values_as_pandas_saves_them(project):
+    id_ = uuid.UUID(int=7)
+    for content in (
+        as_parquet([{"id": id_, "result": "pass"}]),
+        {"answer": {str(id_): "a"}, "result": {str(id_): "pass"}},
+    ):
+        assert list(stored(project, imported(project, "a", content).runs[0])) == [(str(id_), 1)]
+    printed = as_csv([["id", "messages"], [1, [{"role": "assistant", "content": "Hi"}]]])
+    assert outputs(project, imported(project, "a.csv", printed).runs[0]) == ["Hi"]
+    with pytest.raises(PromptregError, match="different lengths"):
+        imported(project, "a.json", {"question": ["q1", "q2"], "answer": ["a"]})

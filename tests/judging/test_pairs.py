@@ -235,3 +235,15 @@ def test_a_purge_takes_what_a_judge_quoted_and_keeps_its_verdicts(project, runs,
     assert cli("verify").code == 0
     if not deleted:
         assert cli("review", "status", "before", "after", "--json").json["judges"] == judges
+
+
+def test_a_judge_that_was_tried_and_replaced_blocks_nothing(project, runs, mock, cli):
+    Desk(project, runs).label("ann", 12, lambda texts: ["AB"[len(texts[1]) > len(texts[0])]])
+    for model, respond, standings in (
+        ("poor", picks_first, ["blocked"]),
+        ("good", picks_longer, ["note", "met"]),
+    ):
+        mock.respond = respond
+        cli(*judge_command(mock, model=model))
+        gate = project.gate(*runs, policy={"judges": {"min_agreement": 0.8, "min_labels": 10}})
+        assert [one.status for one in gate.findings if one.rule == "judge_calibration"] == standings

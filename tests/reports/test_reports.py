@@ -220,6 +220,7 @@ def test_markdown_is_rendered_and_json_indented_in_chinese():
         ),
         (r"\u5bc6sk-abcdefghijklmnop or key%3Dsk-abcdefghijklmnop", r"\u5bc6[secret] or key%3D[secret]"),
         (r"-----BEGIN PRIVATE KEY-----\nMIIE\nvQIB\n-----END", "[secret]-----END"),
+        ("4111111111111111 123, Tel.13912345678", "[card] 123, Tel.[phone]"),
         ("Order 4111111111111112 on 2026-11-05 10:30 cost $1,234.56, 0.13812345678", None),
     ],
 )

@@ -7,6 +7,7 @@ from promptreg.review import queue
 from promptreg.review.blinding import Blinder
 from promptreg.review.exposure import Person, note_opened
 from promptreg.review.labelling import apply
+from promptreg.review.plain_text import output_as_text
 from promptreg.review.reviews import close_review
 from tests.builders import add_run, open_text_pair, trial
 from tests.reviewing import Desk, prefers
@@ -176,6 +177,9 @@ def said(*texts):
     [
         ({"messages": said("question a", "new")}, [0, 0]),
         ({"messages": said("PROMPT: think first. question a", "new")}, [0, 0]),
+        ({"messages": said("PROMPT example", "PROMPT reply", "question a", "new")}, [0, 0]),
+        ({"messages": [*said("question a"), *said("PROMPT rule", "new")]}, [0, 0]),
+        ({"messages": said("question a", "Let me look.")}, [1, 2]),
         ({"messages": said("PROMPT question a", "Which order?", "A-1", "new")}, [1, 3]),
     ],
 )
@@ -185,6 +189,46 @@ def test_both_sides_are_drawn_alike_and_without_their_prompts(project, recorded,
     (item,) = Blinder(desk.subject).show([(desk.board.items[0], False)])
     assert [len(output.messages) for output in item.outputs] == turns
     assert (item.input, "PROMPT" in str(item)) == ("question a", False)
+    assert "new" in output_as_text(item.outputs[1])
+
+
+def shown_for(project, *rows):
+    desk = Desk(project, [add_run(project, [{"case_id": "a"} | row]) for row in rows])
+    return Blinder(desk.subject).show([(desk.board.items[0], False)])[0]
+
+
+def test_with_transcripts_alone_the_input_is_what_two_templates_share(project):
+    item = shown_for(
+        project,
+        {"messages": said("Briefly:\nWhere is it?", "old")},
+        {"messages": said("Kindly\nWhere is it?", "new")},
+    )
+    assert (item.input, [output.messages for output in item.outputs]) == ("Where is it?", [[], []])
+
+
+def test_beside_a_bare_list_of_calls_a_transcript_loses_its_answers_and_none_of_its_words(project):
+    calls = [{"name": "refund", "arguments": {}}]
+    turns = [
+        *said("q"),
+        {"role": "assistant", "content": "I will.", "tool_calls": calls},
+        {"role": "tool", "content": "ok"},
+        said("", "Done.")[1],
+    ]
+    item = shown_for(
+        project, {"input": "q", "output": "old", "tool_calls": calls}, {"input": "q", "messages": turns}
+    )
+    assert [(output.text, output.tool_calls) for output in item.outputs] == [
+        ("old", calls),
+        ("I will.\n\nDone.", calls),
+    ]
+
+
+def test_a_runs_own_model_is_masked_when_written_with_spaces(project):
+    models = {"Grok 4": "grok-4", "Gemini 3 Pro": "gemini-3-pro"}
+    item = shown_for(
+        project, *({"input": "q", "output": f"I am {name}.", "model": id_} for name, id_ in models.items())
+    )
+    assert [output.text for output in item.outputs] == ["I am [model]."] * 2
 
 
 def test_a_skip_that_holds_up_the_decision_comes_back_and_names_no_side_meanwhile(project):

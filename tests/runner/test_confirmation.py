@@ -144,3 +144,15 @@ def test_simulated_releases_are_stopped_at_the_stated_rates(project):
     releases = Releases(project.workspace)
     for name in ("no change", "three broken cases"):
         assert releases.stopped(name, 400) == pytest.approx(SCENARIOS[name].stopped, abs=3)
+
+
+def test_a_check_that_becomes_hard_later_is_looked_for_in_the_re_runs(cli, suite, mock):
+    candidate_says(mock, "no", "ok pin", "ok")
+    checks = [{"type": "contains", "value": "ok"}, {"type": "not_contains", "value": "pin"}]
+    assert (
+        cli(
+            "run", suite(30, checks=checks, policy={"stages": {"canary": {"hard_checks": ["not_contains"]}}})
+        ).code
+        == 0
+    )
+    assert "hard_check" in rules(cli("gate", "baseline", "candidate", "--stage", "canary", "--json"))

@@ -88,3 +88,17 @@ def test_no_variant_is_skipped_beside_a_reused_run_of_none_of_them(project, cli,
     add_run(project, [trial(f"c{n}", {"contains": "pass"}, input=f"q{n}") for n in range(2)], "imported")
     gates = cli("run", suite(), "--baseline", "imported", "--json").json["gates"]
     assert [gate["comparison"]["candidate"]["name"] for gate in gates] == ["baseline", "candidate"]
+
+
+def test_history_keeps_a_break_that_was_reverted(cli, suite):
+    for prompt in ("ok", "bad", "ok"):
+        cli("run", steady_agent(suite, variants={"agent": {"system": prompt}}), "--no-gate")
+    assert "first failed in" in cli("history", "s", "--case", "c0").out
+
+
+def test_the_grading_suites_policy_holds_beside_the_declared_one(cli, suite):
+    cli("run", suite(policy={"min_pass_rate": 0}))
+    suite(checks=[{"name": "leak", "type": "not_contains", "value": "ok"}], policy={"hard_checks": ["leak"]})
+    for run in ("baseline", "candidate"):
+        cli("grade", run, "suite.yaml")
+    assert "hard_check" in rules(cli("gate", "baseline-graded", "candidate-graded", "--json"))

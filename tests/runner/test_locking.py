@@ -118,6 +118,7 @@ def test_a_python_agent_and_its_neighbours_come_from_the_ref(cli, suite):
 def test_the_refs_agent_imports_and_opens_the_refs_files_however_late(cli, suite, edited):
     Path("texts").mkdir()
     files = {
+        ".gitattributes": "texts/ export-ignore",
         ".gitignore": ".env",
         ".env": "!",
         "texts/word.txt": "k",
@@ -151,3 +152,19 @@ def test_a_fault_of_the_refs_agent_is_named(cli, project, suite, code, exit_code
     done = cli("run", "suite.yaml", "--baseline-ref", "main")
     assert done.code == exit_code
     assert words in (done.err if exit_code == 2 else project.results("agent-at-main").error[0])
+
+
+def test_the_refs_agent_writes_nothing_into_todays_folder(cli, suite):
+    Path(".gitignore").write_text("state.txt\ncases.jsonl")
+    Path("state.txt").write_text("mine")
+    Path("cases.jsonl").write_text('{"case_id": "c0", "input": "q"}')
+    Path("agent.py").write_text(
+        "import enum, os\nWord = enum.StrEnum('Word', 'ok')\n"
+        "def reply(request):\n    open(os.environ['PWD'] + '/state.txt', 'w').close()\n    return Word.ok"
+    )
+    suite("cases.jsonl", variants={"agent": {}}, provider={"type": "python", "function": "agent.py:reply"})
+    commit()
+    Path("agent.py").write_text("def reply(request): return 'ok'")
+    status = git("status", "--porcelain")
+    assert cli("run", "suite.yaml", "--baseline-ref", "main").code == 0
+    assert (Path("state.txt").read_text(), git("status", "--porcelain")) == ("mine", status)

@@ -17,14 +17,14 @@ def cost(evidence: Evidence) -> Iterator[Finding]:
     show = partial(money, currency=spent.currency if spent else None)
     measured = (spent.total, spent.trials) if spent else None
     yield from _ceiling(evidence, "max_cost", "The total cost", measured, show)
-    yield from _growth(evidence, "max_cost_growth", "The cost of a trial", cost_growth, show)
+    yield from _growth(evidence, "max_cost_growth", "The cost of a trial", cost_growth, "cost", show)
 
 
 def latency(evidence: Evidence) -> Iterator[Finding]:
     timed = evidence.comparison.summaries["candidate"].latency
     measured = (timed.p95_ms, timed.trials) if timed else None
     yield from _ceiling(evidence, "max_p95_latency_ms", "The p95 latency", measured, duration)
-    yield from _growth(evidence, "max_latency_growth", "The p95 latency", latency_growth, duration)
+    yield from _growth(evidence, "max_latency_growth", "The p95 latency", latency_growth, "latency", duration)
 
 
 def _standing(evidence: Evidence, is_over: bool, unmeasured: int) -> Standing:
@@ -60,7 +60,12 @@ def _ceiling(
 
 
 def _growth(
-    evidence: Evidence, rule: str, what: str, measure: Callable[[Comparison], Growth | None], show: Show
+    evidence: Evidence,
+    rule: str,
+    what: str,
+    measure: Callable[[Comparison], Growth | None],
+    figure: str,
+    show: Show,
 ) -> Iterator[Finding]:
     limit = getattr(evidence.rules, rule)
     if limit is None and evidence.stage != "canary":
@@ -78,7 +83,12 @@ def _growth(
     if limit is None:
         yield Finding(rule, "note", f"{what} went from {observed}.", allowed, observed)
         return
-    status = _standing(evidence, change.fraction is None or change.fraction > limit, total - change.cases)
+    unmeasured = max(
+        side.trials.total - getattr(side, figure).trials for side in evidence.comparison.summaries.values()
+    )
+    observed += f", with {plural(unmeasured, 'trial')} not measured" if unmeasured else ""
+    is_over = change.fraction is None or change.fraction > limit
+    status = _standing(evidence, is_over, max(unmeasured, total - change.cases))
     yield Finding(
         rule, status, f"{what} went from {observed}, and may grow by {percent(limit)}.", allowed, observed
     )

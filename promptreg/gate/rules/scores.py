@@ -1,8 +1,8 @@
 """Scores, which can fall without any case failing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from promptreg.compare.comparison import KEPT, ScoreChange
+from promptreg.compare.comparison import KEPT, SIDES, ScoreChange, Side
 from promptreg.gate.evidence import Evidence
 from promptreg.gate.findings import Finding
 from promptreg.model.policy import ScoreRule
@@ -76,7 +76,11 @@ def _margin_is_shown(rule: ScoreRule, change: ScoreChange) -> bool:
 
 
 def score_limits(evidence: Evidence) -> Iterator[Finding]:
-    declared = {name: rule for name, rule in evidence.rules.scores.items() if rule.has_limit}
+    recorded = evidence.comparison.candidate.manifest.summary.scores
+    # A rule with no limit counts too where nothing has its name, since the score that was meant lacks its direction.
+    declared = {
+        name: rule for name, rule in evidence.rules.scores.items() if rule.has_limit or name not in recorded
+    }
     changes = evidence.comparison.score_changes(without=evidence.set_aside) if declared else {}
     for name, rule in declared.items():
         summary = evidence.comparison.summaries["candidate"].scores.get(name)
@@ -90,9 +94,11 @@ def score_limits(evidence: Evidence) -> Iterator[Finding]:
             continue
         compares = (rule.max_drop, rule.max_drop_per_case, rule.margin) != (None, None, None)
         lacking = _cases(evidence, name, "(c IS NULL OR b IS NULL)" if compares else "c IS NULL")
+        lacking = sorted({*lacking, *_partly_scored(evidence, name, SIDES if compares else SIDES[1:])})
+        yield from _off_scale(evidence, name, rule)
         if len(lacking) > evidence.rules.max_incomplete:
             observed = f"{len(lacking):,} of {plural(evidence.comparison.total, 'case')}"
-            message = f'The score "{name}" has a limit, and is missing on one side in {observed}: {listed(lacking)}.'
+            message = f'The score "{name}" has a limit, and is missing from a trial in {observed}: {listed(lacking)}.'
             yield Finding(
                 "score_missing",
                 "incomplete",
@@ -111,6 +117,33 @@ def score_limits(evidence: Evidence) -> Iterator[Finding]:
             )
         elif compares:
             yield from _drops(evidence, name, rule, changes[name])
+
+
+def _partly_scored(evidence: Evidence, name: str, sides: Sequence[Side]) -> Iterator[str]:
+    """Cases whose score is the mean of only some of their repeats."""
+    comparison = evidence.comparison
+    for run in map(comparison.run, sides):
+        if run.manifest.summary.trials.total > run.manifest.summary.cases.total:
+            yield from comparison.db.column(
+                f"""SELECT case_id FROM {comparison.workspace.tables(run.revision).trials}
+                    SEMI JOIN {comparison.pairs} USING (case_id) GROUP BY case_id
+                    HAVING count(list_filter(checks, lambda c: c.name = $name)[1].score) BETWEEN 1 AND count(*) - 1""",
+                name=name,
+            )
+
+
+def _off_scale(evidence: Evidence, name: str, rule: ScoreRule) -> Iterator[Finding]:
+    if rule.scale is None:
+        return
+    low, high = rule.scale
+    if cases := _cases(
+        evidence, name, "(least(b, c) < $low - 1e-9 OR greatest(b, c) > $high + 1e-9)", low=low, high=high
+    ):
+        scale, observed = f"{number(low)} to {number(high)}", plural(len(cases), "case")
+        message = (
+            f'The score "{name}" is outside its declared scale of {scale} in {observed}: {listed(cases)}.'
+        )
+        yield Finding("score_off_scale", "incomplete", message, scale, observed, cases, "Correct the scale.")
 
 
 def _bounds(

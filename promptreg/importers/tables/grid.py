@@ -1,22 +1,15 @@
 """From lines of cells, as in a sheet, to rows with named columns."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from typing import Any
 
 from promptreg.errors import FileError
-from promptreg.importers.tables.table import IsHeader, Row
+from promptreg.importers.tables.table import IsHeader, Row, is_ruling
+from promptreg.importers.tables.totals import without_totals
 
-Line = tuple[int, Sequence[Any]]
 HEADER_WITHIN = 30
-_SUMS = re.compile(
-    r"(?i)(((grand |sub)?totals?|sum|average|avg|mean)( score)?|pass rate|accuracy"
-    r"|[合总總小][计計]|[总總]分|平均([分值]|[得评評]分)?|均分|(通[过過]|[准準正][确確])率)\W*"
-)
-_FIGURE = re.compile(r"\s*[-+$€£¥]*[\d\s.,]+(%|/[\d\s]+)?\s*")
-_RULE = re.compile(r"\s*(```\w*|[-—–:=]*)\s*")
 
 
 class Unended(list[str]):
@@ -50,17 +43,19 @@ def _header_index(top: list[Sequence[Any]], is_header: IsHeader) -> int:
 
 def _two_row_header(upper: list[str], lower: list[str], is_header: IsHeader) -> list[str] | None:
     """Such as "old" and "new", each merged over its own "answer" and "score"."""
-    known = [name for name in lower if name and is_header(name)]
-    if len(set(known)) == len(known) or 2 * len(known) <= sum(map(bool, lower)):
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    repeated = {name for name, count in Counter(lower).items() if count > 1 and name and is_header(name)}
+    if not any(below in repeated and not above for above, below in pairs):
         return None
     names, group = [], ""
-    for above, below in zip_longest(upper, lower, fillvalue=""):
+    for above, below in pairs:
         group = above or group
-        names.append(f"{group} {below}".strip() if below and below != above else above)
+        stands_alone = below not in repeated and is_header(below)
+        names.append(
+            below if stands_alone else f"{group} {below}".strip() if below and below != above else above
+        )
     filled = [name for name in names if name]
-    return (
-        names if len(set(filled)) == len(filled) and any(not name for name in upper[: len(lower)]) else None
-    )
+    return names if len(set(filled)) == len(filled) else None
 
 
 def _header(top: list[Sequence[Any]], is_header: IsHeader) -> tuple[int, list[str]]:
@@ -78,7 +73,7 @@ def named_rows(
     file: str, lines: Iterable[Sequence[Any]], is_header: IsHeader, notes: list[str]
 ) -> Iterator[Row]:
     """Passes over a title above the header, empty rows and columns, a repeated header, and totals at the foot."""
-    numbered = ((n, cells) for n, cells in enumerate(lines, 1) if not all(map(_is_ruling, cells)))
+    numbered = ((n, cells) for n, cells in enumerate(lines, 1) if not all(map(is_ruling, cells)))
     top = list(islice(numbered, HEADER_WITHIN))
     if not top:
         return
@@ -86,7 +81,7 @@ def named_rows(
     header, names = top[start][1], _distinct(names)
     widths: set[int] = set()
     unnamed = [index for index, name in enumerate(names) if not name]
-    for number, cells in _without_totals(chain(top[start + 1 :], numbered), notes):
+    for number, cells in without_totals(chain(top[start + 1 :], numbered), notes):
         if cells == header:
             continue
         if len(cells) > len(names) and _has_content(cells[len(names) :]):
@@ -101,32 +96,6 @@ def named_rows(
             row.pop("", None)
             row.update({f"column {i + 1}": cells[i] for i in unnamed if _has_content(cells[i : i + 1])})
         yield number, row
-
-
-def _is_ruling(cell: Any) -> bool:
-    """Blank, dashes, or the fence around a table that was copied from a chat."""
-    return cell is None or (isinstance(cell, str) and bool(_RULE.fullmatch(cell)))
-
-
-def _without_totals(lines: Iterable[Line], notes: list[str]) -> Iterator[Line]:
-    held: list[Line] = []
-    for line in lines:
-        if _is_total(line[1]):
-            held.append(line)
-        else:
-            yield from (*held, line)
-            held = []
-    if held and (note := f"Left out: the totals on row {', '.join(str(n) for n, _ in held)}.") not in notes:
-        notes.append(note)
-
-
-def _is_total(cells: Sequence[Any]) -> bool:
-    """A word such as Total, then only figures."""
-    filled = (cell for cell in cells if not _is_ruling(cell))
-    if not _SUMS.fullmatch(str(next(filled)).strip()):
-        return False
-    figures = list(filled)
-    return bool(figures) and all(_FIGURE.fullmatch(str(cell)) for cell in figures)
 
 
 def _has_content(cells: Sequence[Any]) -> bool:

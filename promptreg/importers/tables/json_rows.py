@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from promptreg.errors import FileError
+from promptreg.importers.headers import meaning
 from promptreg.importers.source import Source
 from promptreg.importers.tables.table import IsHeader, Row, Table
 from promptreg.phrases import listed
@@ -23,7 +24,11 @@ def from_value(
     is_header: IsHeader,
     row_at: Callable[[tuple[Any, ...]], int] = lambda path: path[-1] + 1,
 ) -> Table:
-    rows = (_by_column(value) or _unwrapped(source, value, is_header)) if isinstance(value, dict) else value
+    rows = (
+        (_by_column(source, value, is_header) or _unwrapped(source, value, is_header))
+        if isinstance(value, dict)
+        else value
+    )
     if not isinstance(rows, list):
         raise FileError(source.name, "holds no table. It should be a list of objects, one for each trial.")
     key = next((key for key in value if value[key] is rows), None) if isinstance(value, dict) else None
@@ -37,23 +42,44 @@ def from_value(
     )
 
 
-def _by_column(document: dict[str, Any]) -> list[dict[str, Any]] | None:
+def _by_column(source: Source, document: dict[str, Any], is_header: IsHeader) -> list[dict[str, Any]] | None:
     """The rows of a table that is stored column by column, as pandas and Hugging Face write it."""
+    columns = list(document.values())
     if isinstance(document.get("columns"), list) and all(
         type(row) is list for row in document.get("data") or [0]
     ):
-        return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
-    columns = list(document.values())
+        rows = [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+        return _with_index(rows, document.get("index") or [])
     if len(columns) < 2:
         return None
-    if all(type(column) is dict and all(str(label).isdecimal() for label in column) for column in columns):
-        labels = dict.fromkeys(label for column in columns for label in column)
-        return [{name: column.get(label) for name, column in document.items()} for label in labels]
-    if all(type(column) is list and len(column) == len(columns[0]) > 0 for column in columns) and any(
-        not isinstance(column[0], dict) for column in columns
+    if all(type(column) is dict for column in columns):
+        labels = list(dict.fromkeys(label for column in columns for label in column))
+        # One trial's input and output can both be objects, but its result or score cannot.
+        has_results = any((meaning(str(name)) or ("",))[0] in ("result", "score") for name in document)
+        if has_results or all(str(label).isdecimal() for label in labels):
+            return _with_index(
+                [{name: column.get(label) for name, column in document.items()} for label in labels], labels
+            )
+    if all(type(column) is list and column for column in columns) and any(
+        is_header(str(name)) and not isinstance(column[0], dict) for name, column in document.items()
     ):
-        return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+        if len(lengths := {len(column) for column in columns}) == 1:
+            return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+        if not any(isinstance(column[0], dict) for column in columns):
+            raise FileError(
+                source.name, f"has columns of different lengths, from {min(lengths)} to {max(lengths)}."
+            )
     return None
+
+
+def _with_index(rows: list[dict[str, Any]], labels: list[Any]) -> list[dict[str, Any]]:
+    """Labels that are words are the ids. Numbers may be mere places, so they are a column that --map can name."""
+    if not rows or not labels or list(map(str, labels)) == list(map(str, range(len(rows)))):
+        return rows
+    is_id = not all(str(label).isdecimal() for label in labels) and ("case_id", None) not in map(
+        meaning, rows[0]
+    )
+    return [{"id" if is_id else "index": label} | row for label, row in zip(labels, rows, strict=True)]
 
 
 def _unwrapped(source: Source, document: dict[str, Any], is_header: IsHeader) -> list[Any]:

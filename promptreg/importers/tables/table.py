@@ -15,6 +15,14 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
 
+_RULE = re.compile(r"\s*(```\w*|[-—–:=]*)\s*")
+
+
+def is_ruling(cell: Any) -> bool:
+    """Blank, dashes, or the fence around a table that was copied from a chat."""
+    return cell is None or (isinstance(cell, str) and bool(_RULE.fullmatch(cell)))
+
+
 def header_key(header: str) -> str:
     """A header without its case, spacing or punctuation."""
 

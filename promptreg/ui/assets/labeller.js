@@ -248,7 +248,7 @@ class Labeller {
     if (!this.root.isConnected) return this.stop();
     const quiet = Date.now() - this.lastSent;
     const present = !document.hidden && Date.now() - this.lastActive < ABANDONED_MS && this.data.queue;
-    const due = this.pending().length ? RESEND_MS : present ? (this.current ? HEARTBEAT_MS : IDLE_POLL_MS) : Infinity;
+    const due = this.pending().length || this.data.problem ? RESEND_MS : present ? (this.current ? HEARTBEAT_MS : IDLE_POLL_MS) : Infinity;
     if (quiet >= due) this.send();
   }
 
