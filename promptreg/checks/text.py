@@ -44,8 +44,13 @@ class _Phrases(Check):
     def found_in(self, text: str) -> list[str]:
         if not self.ignore_case:
             return [phrase for phrase in self.value if phrase in text]
-        text = text.casefold()
-        return [phrase for phrase in self.value if phrase.casefold() in text]
+        text = _folded(text)
+        return [phrase for phrase in self.value if _folded(phrase) in text]
+
+
+def _folded(text: str) -> str:
+    """Models write "don’t" as often as "don't"."""
+    return text.casefold().replace("’", "'")
 
 
 class Contains(_Phrases):

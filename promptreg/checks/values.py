@@ -34,7 +34,7 @@ Pattern = Annotated[str, AfterValidator(lambda pattern: compiled(pattern).patter
 
 def at_path(value: Any, path: str) -> Any:
     """Follows a path such as items[0].price or $.items.0.price."""
-    for step in re.findall(r"[^.\[\]]+", re.sub(r"^\$(?=[.\[]|$)", "", path)):
+    for step in re.findall(r"[^.\[\]]+", re.sub(r"^\$(?=[.\[]|$)|(?<=\[)['\"]|['\"](?=\])", "", path)):
         if isinstance(value, dict) and step in value:
             value = value[step]
         elif (
