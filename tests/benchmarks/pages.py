@@ -13,7 +13,7 @@ _WATCH = """selector => {
     const read = () => document.querySelector(selector)?.textContent;
     const before = read();
     let start;
-    for (const kind of ["keydown", "mousedown"]) addEventListener(kind, (e) => (start ??= e.timeStamp), {capture: true, once: true});
+    for (const kind of ["keydown", "pointerdown"]) addEventListener(kind, (e) => (start ??= e.timeStamp), {capture: true, once: true});
     window.changed = new Promise((done) => {
         const observer = new MutationObserver(() => {
             if (read() === before || read() === undefined) return;
