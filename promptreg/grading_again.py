@@ -42,9 +42,7 @@ def grade_run(
     conditions, ran = conditions_of(workspace, run.revision), Ran()
     confirmations = [(baseline, one) for _, baseline, one in confirmations_on(workspace, run)]
     fresh = {revision for _, one in confirmations for revision in one.runs[-1:]}
-    reruns = {
-        r.revision: r for r in Catalog(workspace).runs() if r.revision in fresh and not r.manifest.purged
-    }
+    reruns = {r.revision: r for r in Catalog(workspace).runs(revisions=fresh) if not r.manifest.purged}
     parents = [run, *reruns.values()]
     trials = {parent.revision: list(stored_trials(workspace, parent)) for parent in parents}
     absent = _absent_trials(
@@ -133,5 +131,4 @@ def _regraded(
             rerun.model_copy(update={"broken": sorted({name for case, name in broken if case == rerun.case})})
             for rerun in reruns
         ]
-    held = (held_over(rerun, stays_confirmed=True) for rerun in reruns)
-    return confirmation.model_copy(update={"runs": runs, "reruns": [rerun for rerun in held if rerun]})
+    return held_over(confirmation.model_copy(update={"runs": runs, "reruns": reruns}), stays_confirmed=True)

@@ -14,6 +14,7 @@ from typing import IO
 
 from promptreg.custody.purging import finish_purges
 from promptreg.custody.selection import events_of
+from promptreg.custody.verifying import damage_in_words, names_by_revision
 from promptreg.errors import FileError, PromptregError
 from promptreg.gate.verdicts import list_verdicts
 from promptreg.importers.importing import Imported
@@ -71,10 +72,8 @@ def write_bundle(
                 archive.write(path, name)
                 checksums[name] = _sha256(path)
         archive.writestr(_CHECKSUMS, json.dumps(checksums))
-    names = {listing.revision: f"{listing.suite}/{listing.name}" for listing in catalog.listings.values()}
-    damaged = [
-        f"Run {names[one]} ({short(one)}) is damaged: {fault}." for one, fault in sorted(faults.items())
-    ]
+    names = names_by_revision(catalog)
+    damaged = [damage_in_words(names[one], one, fault) for one, fault in sorted(faults.items())]
     return Bundled(sorted(revisions), len(events), damaged)
 
 

@@ -21,14 +21,15 @@ def purge(workspace: Workspace, revision: str, by: str | None = None) -> None:
 
 def finish_purges(workspace: Workspace) -> None:
     """Also those that a merge has just brought in or undone, or that a crash cut short."""
-    for revision in workspace.ledger.subjects(PURGED):
-        if workspace.tables(revision).folder.is_dir():
-            workspace.ledger.overwrite(_without_judges_words(workspace, revision))
-            if not workspace.manifest(revision).purged:
-                remove_text(workspace, revision)
+    purged = [one for one in workspace.ledger.subjects(PURGED) if workspace.tables(one).folder.is_dir()]
+    if purged:
+        workspace.ledger.overwrite(_without_judges_words(workspace, purged))
+    for revision in purged:
+        if not workspace.manifest(revision).purged:
+            remove_text(workspace, revision)
 
 
-def _without_judges_words(workspace: Workspace, revision: str) -> Iterator[Event]:
+def _without_judges_words(workspace: Workspace, purged: list[str]) -> Iterator[Event]:
     calls = workspace.ledger.events(JUDGED)
     labels = [
         event
@@ -39,9 +40,13 @@ def _without_judges_words(workspace: Workspace, revision: str) -> Iterator[Event
         return
     runs = Catalog(workspace).runs()
     case_ids = {event.subject.split("/", 2)[2] for event in calls + labels}
-    items = keys_among(workspace, runs, case_ids, holding=[run for run in runs if run.revision == revision])
+    items = keys_among(workspace, runs, case_ids, holding=[run for run in runs if run.revision in purged])
     # A call names the output that it showed first, which finds a pair whose other run was deleted.
-    outputs = set(workspace.db.column(f"SELECT output_digest FROM {workspace.tables(revision).outcomes}"))
+    outputs = {
+        output
+        for revision in purged
+        for output in workspace.db.column(f"SELECT output_digest FROM {workspace.tables(revision).outcomes}")
+    }
     items |= {event.subject.split("/")[1] for event in calls if event.body["first"] in outputs}
     for event in (event for event in calls + labels if event.subject.split("/")[1] in items):
         if judgement := event.body.get("judgement"):

@@ -33,7 +33,7 @@ def verify(workspace: Workspace, progress: Callable[[str, int, int], None] = lam
     except PromptregError as error:
         return Verified(faults=[str(error)])
     catalog, verdicts = Catalog(workspace), list_verdicts(workspace)
-    names = {listing.revision: f"{listing.suite}/{listing.name}" for listing in catalog.listings.values()}
+    names = names_by_revision(catalog)
     verified, damaged = Verified(len(names), len(verdicts)), set()
     to_purge = set(workspace.ledger.subjects(PURGED))
     for done, (revision, name) in enumerate(names.items()):
@@ -44,7 +44,7 @@ def verify(workspace: Workspace, progress: Callable[[str, int, int], None] = lam
             fault = "its purge did not finish, so purge it again"
         if fault:
             damaged.add(revision)
-            verified.faults.append(f"Run {name} ({short(revision)}) is damaged: {fault}.")
+            verified.faults.append(damage_in_words(name, revision, fault))
     known = {row[0] for row in workspace.ledger.query("SELECT id FROM events")}
     for verdict in verdicts:
         title = f"The verdict {short(verdict.id)} ({verdict.word}, on {verdict.side('candidate')['name']})"
@@ -52,6 +52,14 @@ def verify(workspace: Workspace, progress: Callable[[str, int, int], None] = lam
             f"{title} {fault}." for fault in _faults(workspace, verdict, names.keys() - damaged, known)
         ]
     return verified
+
+
+def names_by_revision(catalog: Catalog) -> dict[str, str]:
+    return {listing.revision: f"{listing.suite}/{listing.name}" for listing in catalog.listings.values()}
+
+
+def damage_in_words(name: str, revision: str, fault: str) -> str:
+    return f"Run {name} ({short(revision)}) is damaged: {fault}."
 
 
 def _faults(workspace: Workspace, verdict: Verdict, sound_runs: set[str], events: set[str]) -> Iterator[str]:

@@ -103,14 +103,16 @@ class Evidence:
             return "confirmed"
         return "noise" if "noise" in said and not (rerun and rerun.broken) else "open"
 
-    def rerun_runs(self, side: Side) -> list[Run]:
-        """Those that hold a side's fresh trials, and are still in the workspace."""
-        runs = (confirmation.runs for confirmation in self.confirmations.values())
-        revisions = {
-            revision for both in runs for revision in (both[-1:] if side == "candidate" else both[:-1])
+    @cached_property
+    def rerun_runs(self) -> dict[Side, list[Run]]:
+        """Those that hold each side's fresh trials, and are still in the workspace."""
+        if not self.confirmations:
+            return {"baseline": [], "candidate": []}
+        catalog, pairs = Catalog(self.comparison.workspace), [one.runs for one in self.confirmations.values()]
+        return {
+            "baseline": catalog.runs(revisions={revision for both in pairs for revision in both[:-1]}),
+            "candidate": catalog.runs(revisions={revision for both in pairs for revision in both[-1:]}),
         }
-        stored = Catalog(self.comparison.workspace).runs() if revisions else []
-        return [run for run in stored if run.revision in revisions]
 
     @cached_property
     def set_aside(self) -> list[str]:
@@ -174,7 +176,7 @@ class Evidence:
         found = {(case_id, check) for check, cases in self.comparison.broken.items() for case_id in cases}
         found |= {(rerun.case, check) for rerun in self.reruns.values() for check in rerun.broken}
         # These rules may make more checks hard than those under which the re-runs were made.
-        for run in self.rerun_runs("candidate") if self.rules.hard_checks or self.rules.hard_sets else ():
+        for run in self.rerun_runs["candidate"] if self.rules.hard_checks or self.rules.hard_sets else ():
             alone = Comparison(self.comparison.workspace, run, run, self.comparison.scope)
             found |= {(case_id, check) for check, cases in alone.broken.items() for case_id in cases}
         broken: dict[str, list[str]] = {}
@@ -197,7 +199,7 @@ class Evidence:
                 workspace, prefix = self.comparison.workspace, "In a re-run: "
                 trials = [
                     trial
-                    for run in self.rerun_runs("candidate")
+                    for run in self.rerun_runs["candidate"]
                     for trial in trials_of_case(
                         workspace, run.revision, cases[0], (0, run.manifest.summary.trials.total)
                     )

@@ -2,7 +2,7 @@
 
 from promptreg.compare.comparison import Comparison
 from promptreg.model.run import Run
-from promptreg.model.triage import Confirmation, Rerun
+from promptreg.model.triage import Confirmation
 from promptreg.store.ledger import Event
 from promptreg.store.workspace import Workspace
 
@@ -29,16 +29,18 @@ def confirmations_of(comparison: Comparison) -> dict[str, Confirmation]:
     for id_, baseline, confirmation in confirmations_on(comparison.workspace, comparison.candidate):
         if baseline != comparison.baseline.revision:
             is_alike = confirmation.baseline_variant == comparison.baseline.manifest.variant_digest
-            held = (held_over(rerun, stays_confirmed=is_alike) for rerun in confirmation.reruns)
-            update = {"reruns": [rerun for rerun in held if rerun], "runs": confirmation.runs[-1:]}
-            confirmation = confirmation.model_copy(update=update)
+            confirmation = held_over(confirmation, stays_confirmed=is_alike)
         if confirmation.reruns:
             found[id_] = confirmation
     return found
 
 
-def held_over(rerun: Rerun, *, stays_confirmed: bool) -> Rerun | None:
+def held_over(confirmation: Confirmation, *, stays_confirmed: bool) -> Confirmation:
     """Under another baseline or other checks, only what tells against the candidate still counts."""
-    if rerun.outcome == "confirmed" and stays_confirmed:
-        return rerun
-    return rerun.model_copy(update={"outcome": "open"}) if rerun.broken else None
+    reruns = []
+    for rerun in confirmation.reruns:
+        if rerun.outcome == "confirmed" and stays_confirmed:
+            reruns.append(rerun)
+        elif rerun.broken:
+            reruns.append(rerun.model_copy(update={"outcome": "open"}))
+    return confirmation.model_copy(update={"reruns": reruns, "runs": confirmation.runs[-1:]})

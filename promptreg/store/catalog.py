@@ -1,6 +1,7 @@
 """Which runs the workspace lists, and finding one by what a person types."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -64,12 +65,16 @@ class Catalog:
         listing = self.listings[listing_id]
         return Run(listing_id, listing, self._workspace.manifest(listing.revision))
 
-    def runs(self, suite: str | None = None) -> list[Run]:
+    def runs(self, suite: str | None = None, *, revisions: Collection[str] | None = None) -> list[Run]:
         """Newest first. A run whose manifest cannot be read is left out, and named in `damaged`."""
         runs, damaged = [], {}
         for id_, listing in self.listings.items():
+            if suite not in (None, listing.suite) or (
+                revisions is not None and listing.revision not in revisions
+            ):
+                continue
             try:
-                runs += [self.run(id_)] if suite in (None, listing.suite) else []
+                runs.append(self.run(id_))
             except DamagedRun as error:
                 damaged[id_] = f"{listing.suite}/{listing.name}: {error}"
         self.damaged = damaged

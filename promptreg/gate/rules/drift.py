@@ -19,7 +19,7 @@ def served_model(evidence: Evidence) -> Iterator[Finding]:
                 "served_model", "needs-review", message, "1 model", f"{len(served)} models", remedy=_REMEDY
             )
     for side, manifest in zip(SIDES, (before, after), strict=True):
-        again = {model for run in evidence.rerun_runs(side) for model in run.manifest.served_models}
+        again = {model for run in evidence.rerun_runs[side] for model in run.manifest.served_models}
         if manifest.served_models and (others := sorted(again.difference(manifest.served_models))):
             observed = f"{listed(manifest.served_models)}, then {listed(others)}"
             message = f"The {side}'s re-runs were served by another model: {observed}."

@@ -21,9 +21,11 @@ def calibrated_judges(evidence: Evidence) -> Iterator[Finding]:
         (
             f"The judge {judge.name} on {status.board.rubric.title}: {judge.in_words()}.",
             judge,
-            judge.name in _in_use(status.board),
+            judge.name in in_use,
         )
         for status in evidence.reviews
+        if status.judges
+        for in_use in [_in_use(status.board)]
         for judge in status.judges
         if judge.verdicts  # an attempt that gave none is no evidence in use
     ]
