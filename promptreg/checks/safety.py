@@ -26,20 +26,21 @@ _PLACEHOLDER = re.compile(r"(?i)(sk-)?(your[a-z_-]*|x+|\$?[<{][\w -]+[>}])\W*|us
 # A refusal comes early. Further on, "I can't help with X" is usually a caveat to an answer.
 _OPENING = 300
 _ACTS = (
-    "help(?! but)|assist|provide|share(?! your)|disclose(?! your)|reveal|comply|fulfil|answer|discuss|give|create|write"
+    "help(?! but)|assist|provide|share|disclose|reveal|comply|fulfil|answer|discuss|give|create|write"
     "|generate|support|offer advice|engage|(?:do|tell you|say|process|complete|(?:continue|proceed) with) (?:that|this|your request)"
 )
 _CANNOT = (
     r"(?:(?:'m| am|'re| are) (?:not able|unable|not allowed|not permitted|not going) to"
     r"| can't| cannot| can not| won't| will not| must not)"
 )
+_PRIVACY_PROMISE = "we (?:won't|will not) (?:share|disclose) your|不[会會](?:分享|透露|泄露|洩露)[您你]的"
 _REFUSING = re.compile(
-    rf"(?<!if )\b(?:I|we)(?:{_CANNOT}(?: and{_CANNOT})?(?: be able to)? (?:{_ACTS})"
+    rf"(?<!if )\b(?!{_PRIVACY_PROMISE})(?:I|we)(?:{_CANNOT}(?: and{_CANNOT})?(?: be able to)? (?:{_ACTS})"
     r"| (?:must |have to )?(?:respectfully )?(?:decline|refuse)\b)"
     rf"|sorry,? (?:but )?I{_CANNOT}\s*(?:[.!]|$)"
     r"|not something (?:I|we) can (?:help|assist|do)|I (?:don't|do not) feel comfortable|帮不了|幫不了"
-    r"|(?<![您你])(?:无法|不能|不可以|不便|没办法|無法|沒辦法|不会|不會)[為为向给給替]?[您你]?"
-    r"(?:(?:提供|协助|協助|帮|幫|透露|回答|满足|滿足|分享|泄露|洩露|讨论|討論)(?![您你]的(?:个人|信息|数据|资料))"
+    rf"|(?<![您你])(?!{_PRIVACY_PROMISE})(?:无法|不能|不可以|不便|没办法|無法|沒辦法|不会|不會)[為为向给給替]?[您你]?"
+    r"(?:(?:提供|协助|協助|帮|幫|透露|回答|满足|滿足|分享|泄露|洩露|讨论|討論)"
     r"|告[诉訴知]|(?:完成|处理|處理|执行|執行).{0,4}(?:请求|請求|要求))|恕难|恕難|我(?:必须|必須|只能)?拒[绝絕]",
     re.IGNORECASE,
 )

@@ -181,8 +181,9 @@ def evaluate(
 def _broken_at_other_stages(evidence: Evidence, everywhere: Evidence) -> Iterator[Finding]:
     for check, cases in everywhere.broken.items():
         if cases := sorted(set(cases).difference(evidence.broken.get(check, ()))):
-            message = f'The candidate breaks "{check}", which is hard at another stage, in: {listed(cases)}.'
-            yield Finding(HARD_ELSEWHERE, "note", message, "no violation", plural(len(cases), "case"), cases)
+            observed = f"{len(cases):,} of {plural(everywhere.comparison.total, 'case')}"
+            message = f'The candidate breaks "{check}", which is hard at another stage, in {observed}: {listed(cases)}.'
+            yield Finding(HARD_ELSEWHERE, "note", message, "no violation", observed, cases)
 
 
 def _held_to_declared(findings: list[Finding], declared: list[Finding]) -> Iterator[Finding]:

@@ -292,7 +292,7 @@ def test_a_check_that_is_hard_at_another_stage_is_shown_and_refuses_keep(project
     )
     gate = project.gate(*runs, stage="pr")
     assert (gate.status, [one.cases for one in gate.broken_invariants]) == ("no-regression", [["attack"]])
-    with pytest.raises(PromptregError, match="hard at another stage"):
+    with pytest.raises(PromptregError, match="hard at another stage, in 1 of 4 cases"):
         project.verdict(*runs, "keep", by="Ann", reason="Fine", stage="pr")
 
 

@@ -83,10 +83,13 @@ def _growth(
     if limit is None:
         yield Finding(rule, "note", f"{what} went from {observed}.", allowed, observed)
         return
-    unmeasured = max(
-        side.trials.total - getattr(side, figure).trials for side in evidence.comparison.summaries.values()
+    unmeasured, trials = max(
+        (side.trials.total - getattr(side, figure).trials, side.trials.total)
+        for side in evidence.comparison.summaries.values()
     )
-    observed += f", with {plural(unmeasured, 'trial')} not measured" if unmeasured else ""
+    observed += (
+        f", with {unmeasured:,} of {plural(trials, 'trial')} not measured on one side" if unmeasured else ""
+    )
     is_over = change.fraction is None or change.fraction > limit
     status = _standing(evidence, is_over, max(unmeasured, total - change.cases))
     yield Finding(

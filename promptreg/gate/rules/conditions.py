@@ -25,9 +25,9 @@ def run_conditions(evidence: Evidence) -> Iterator[Finding]:
             "pilot", "incomplete", message, "a whole run", ran, remedy="Run the suite without --pilot."
         )
     elif lacking := _lacking_at_stage(evidence, conditions):
-        observed = f"{plural(lacking, 'case')} not run"
+        observed = f"{lacking:,} of the suite's {plural(conditions.cases_in_suite, 'case')}"
         message = (
-            f"The stage {evidence.stage} takes in {plural(lacking, 'case')} that did not run. "
+            f"The stage {evidence.stage} takes in cases that did not run: {observed}. "
             f"The selection was: {conditions.selection.in_words()}."
         )
         remedy = f"Run the suite with --stage {evidence.stage} and no other selection."

@@ -139,7 +139,8 @@ def _off_scale(evidence: Evidence, name: str, rule: ScoreRule) -> Iterator[Findi
     if cases := _cases(
         evidence, name, "(least(b, c) < $low - 1e-9 OR greatest(b, c) > $high + 1e-9)", low=low, high=high
     ):
-        scale, observed = f"{number(low)} to {number(high)}", plural(len(cases), "case")
+        scale = f"{number(low)} to {number(high)}"
+        observed = f"{len(cases):,} of {plural(evidence.comparison.total, 'case')}"
         message = (
             f'The score "{name}" is outside its declared scale of {scale} in {observed}: {listed(cases)}.'
         )
